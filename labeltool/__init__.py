@@ -1,0 +1,1 @@
+"""Teach an inspection rig: capture, label, retrain, review, push."""

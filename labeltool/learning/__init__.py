@@ -1,0 +1,1 @@
+"""Networks, training, explanations and ONNX export. Only the worker imports this package."""

@@ -1,0 +1,116 @@
+"""The typed values that every layer shares."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+from labeltool.profiles import Box
+
+Rgb = NDArray[np.uint8]
+"""(height, width, 3) sRGB."""
+
+Split = Literal["train", "test"]
+
+
+class Verdict(StrEnum):
+    """Only a model says `unsure`, and only a person `unreadable`. Neither ever counts as normal."""
+
+    NORMAL = "normal"
+    ABNORMAL = "abnormal"
+    UNSURE = "unsure"
+    UNREADABLE = "unreadable"
+
+
+class Method(StrEnum):
+    """The explainers."""
+
+    SALIENCY = "saliency"
+    IG = "ig"
+    GRADCAM = "gradcam"
+    GRADCAM_PP = "gradcam++"
+
+
+class Progress(Protocol):
+    """Hears how far a long task has come, from 0 to 1. It may raise, to cancel the task."""
+
+    def __call__(self, done: float, message: str) -> None: ...
+
+
+def unheard(done: float, message: str) -> None:
+    """The `Progress` of a task that nobody watches."""
+
+
+class Record(BaseModel):
+    """A value that is stored or sent as JSON."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Region(Record):
+    """Where one part of a prepared picture came from."""
+
+    box: Box
+    """In the prepared picture."""
+    corners: tuple[tuple[float, float], ...]
+    """The box's corners, clockwise from its top left, as fractions of the upright photo's width and height."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """What a model sees of a photo."""
+
+    pixels: Rgb
+    """Of one size for a profile. With pads: a colour-corrected square tile of each pad's centre, left to right."""
+    regions: tuple[Region, ...]
+    """One a pad, or one for the whole photo. Empty if nothing was located, and then the pixels mean nothing."""
+    problem: str | None = None
+    """Why the photo cannot be trusted, and what to fix."""
+
+
+@dataclass(frozen=True)
+class Example:
+    """One labelled photo, as training takes it."""
+
+    pixels: Rgb
+    abnormal: bool
+    family: int
+    """Examples of one family stay on one side of any split."""
+    levels: dict[str, str] = field(default_factory=dict)
+    """Level names by pad name, for the pads that the person set."""
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """Why a model leans to abnormal, over the prepared picture."""
+
+    values: NDArray[np.float32]
+    """(height, width), unscaled. Positive is towards abnormal; only Integrated Gradients has negative values."""
+    strength: float
+    """How strongly to draw the largest value, from 0 (an empty map) to 1. It follows the unscaled evidence."""
+    caption: str
+    """The true method and layer."""
+
+
+class PadReading(Record):
+    name: str
+    level: str
+    """The nearest level of the chart."""
+    position: float
+    """On the chart's row: 0 is its first swatch and 1 its second."""
+    verdict: Verdict
+
+
+class Reading(Record):
+    """What one model version says of one photo."""
+
+    version: str
+    verdict: Verdict
+    score: float
+    """The probability of abnormal."""
+    pads: tuple[PadReading, ...] = ()
+    note: str | None = None
+    """Why the verdict is `unsure`, and what to do."""

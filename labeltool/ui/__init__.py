@@ -1,0 +1,1 @@
+"""The Streamlit interface: navigation, the deck and its routes, and widgets."""

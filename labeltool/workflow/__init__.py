@@ -1,0 +1,1 @@
+"""What people do, a module a verb. Pages and commands call these functions and show the result."""
