@@ -1,0 +1,15 @@
+"""Photos of made-up specimens whose truth is known, for the demo and the tests."""
+
+from labeltool.rig.simulator.cartridge import PAPER_PADS, crop_like_paper, photograph, reference_photo
+from labeltool.rig.simulator.specimens import Fault, Specimen, draw_specimen, specimen_at
+
+__all__ = [
+    "PAPER_PADS",
+    "Fault",
+    "Specimen",
+    "crop_like_paper",
+    "draw_specimen",
+    "photograph",
+    "reference_photo",
+    "specimen_at",
+]
