@@ -140,6 +140,10 @@ def _upright(picture: Image.Image, source: Image.Image) -> Image.Image:
         turn = _TURN_BY_ORIENTATION.get(source.getexif().get(ExifTags.Base.Orientation, 1))
     except _DAMAGE:  # Viewers, too, show a photo with broken metadata as it is stored.
         return picture
+    return _turned(picture, turn)
+
+
+def _turned(picture: Image.Image, turn: Image.Transpose | None) -> Image.Image:
     return picture if turn is None else picture.transpose(turn)
 
 
@@ -147,11 +151,7 @@ def _eight_bit(image: Image.Image, data: bytes) -> Image.Image:
     image.load()
     if image.mode.startswith(("I", "F")):
         return _scale_down(np.asarray(image))
-    if (
-        image.format in ("PNG", "TIFF")
-        and image.mode == "RGB"
-        and not any(np.reshape(image.histogram(), (3, 256))[:, 16:].flat)
-    ):
+    if image.format in ("PNG", "TIFF") and image.mode == "RGB" and np.max(image.getextrema()) < 16:
         # Pillow keeps only the high byte of 16-bit colour, which leaves a 12-bit camera's picture black.
         deep = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
         if deep is not None and deep.dtype == np.uint16 and deep.shape == (image.height, image.width, 3):
@@ -209,12 +209,17 @@ def _changes_nothing(transform: ImageCms.ImageCmsTransform) -> bool:
 
 def _picture_hash(picture: Image.Image) -> str:
     """Hash the pixels in a pose that they choose themselves, since stripping the metadata also turns a photo."""
-    pixels = np.asarray(picture)
-    step = max(1, min(picture.size) // 32)
-    poses = [
-        stack[::down, ::across] for stack in (pixels, pixels.swapaxes(0, 1)) for down in (1, -1) for across in (1, -1)
-    ]
-    pose = min(poses, key=lambda pose: (pose.shape, pose[::step, ::step].tobytes()))
-    digest = hashlib.sha256(str(pose.shape).encode())
-    digest.update(np.ascontiguousarray(pose).data)
-    return digest.hexdigest()
+    rows, columns = _even_spread(picture.height), _even_spread(picture.width)
+    sample = Image.fromarray(np.asarray(picture)[np.ix_(rows, columns)])
+    turn = min([None, *Image.Transpose], key=lambda turn: _with_size(_turned(sample, turn)))
+    return hashlib.sha256(_with_size(_turned(picture, turn))).hexdigest()
+
+
+def _even_spread(length: int) -> NDArray[np.intp]:
+    """Some indices that pick the same pixels from either end."""
+    forwards = np.arange(0, length, max(1, length // 32))
+    return np.union1d(forwards, length - 1 - forwards)
+
+
+def _with_size(picture: Image.Image) -> bytes:
+    return str(picture.size).encode() + picture.tobytes()
