@@ -1,0 +1,34 @@
+"""The rig's camera: the simulator, a folder of photos, or anything that OpenCV can open."""
+
+from pathlib import Path
+
+from labeltool.errors import CameraError
+from labeltool.rig.camera.base import Camera, Shot
+from labeltool.rig.camera.folder import FolderCamera
+from labeltool.rig.camera.simulated import SimulatedCamera
+from labeltool.rig.camera.video import VideoCamera
+from labeltool.vision.decode import PHOTO_SUFFIXES
+
+__all__ = ["Camera", "Shot", "open_camera"]
+
+
+def open_camera(source: str) -> Camera:
+    """Takes `simulator`, `simulator:SEED`, a folder, a device's number, a video file or a stream's URL.
+
+    A camera that is not there yet is no failure: its pictures raise `CameraError` until it is.
+    """
+    kind, seeded, seed = source.partition(":")
+    if kind == "simulator":
+        if seeded and not seed.isdecimal():
+            raise CameraError("The simulator's seed must be a whole number, as in simulator:7.")
+        return SimulatedCamera(int(seed) if seeded else None)
+    if not source.strip():
+        raise CameraError("No camera is named. Give a device number, a stream's URL, a folder or simulator.")
+    if source.isdecimal() or "://" in source:
+        return VideoCamera(source)
+    path = Path(source).expanduser()
+    if path.is_dir():
+        return FolderCamera(path)
+    if path.suffix.lower() in PHOTO_SUFFIXES:
+        raise CameraError(f"{path.name} is one photo, not a camera. Give the folder that holds it.")
+    return VideoCamera(str(path))
