@@ -14,7 +14,7 @@ from labeltool.rig.simulator.specimens import Fault, Specimen, developed_colour,
 
 PAPER_PADS = ("pH", "OX", "GL")
 """The pads that Tufo et al. (2024) kept in their photos."""
-PAPER_CROP: Box = (597, 229, 215, 225)
+PAPER_CROP: Box = (597, 222, 215, 225)
 
 LINE_ABSORBANCE = np.array([0.3, 0.72, 0.55])
 """The share of red, green and blue that a full line of colloidal gold takes away."""
@@ -22,7 +22,7 @@ DRUG_POSITIVE_SHARE = 0.1
 
 
 def photograph(specimen: Specimen, rng: np.random.Generator, *, size: Size = SCENE, lot_shift: float = 1.0) -> Rgb:
-    """One photo, in a pose and light of its own. A `lot_shift` of 0 is a lot that matches its chart; 1 is the demo's."""
+    """A photo in a pose and light of its own. With a `lot_shift` of 0 the lot matches its chart; 1 is the demo's."""
     scale = min(size[0] / SCENE[0], size[1] / SCENE[1])
     view = _spoiled(draw_view(rng), specimen.fault, rng)
     return expose(_scene(specimen, rng, scale, lot_shift), view, size, rng)
@@ -41,7 +41,8 @@ def crop_like_paper(specimen: Specimen, rng: np.random.Generator, *, lot_shift: 
     photo = expose(scene[crop], replace(draw_view(rng), vignette=0, defocus=0.002), PAPER_CROP[2:], rng)
     kept = np.zeros(scene.shape, np.uint8)
     for pad in profile().pads:
-        kept[window(grown(pad.box, 22), 1)] |= pad.name in PAPER_PADS
+        x, y, width, height = pad.box
+        kept[window((x - 22, y - 39, width + 44, height + 64), 1)] |= pad.name in PAPER_PADS
     return photo * kept[crop]
 
 
@@ -89,7 +90,7 @@ def _soak_pad(scene: Rgb, box: Box, colour: NDArray[np.float32], scale: float, r
     shape = scene[where].shape
     inside = depth_inside(grown(box, 2), 4, scale) - 1.5 + 0.25 * grain(shape, (3 * scale, 3 * scale), rng)
     blotches, fibres = (grain(shape, (cell * scale, cell * scale), rng) for cell in (7, 1.5))
-    dye = 1 + 0.022 * blotches + 0.03 * fibres + 0.2 * np.exp(-np.maximum(inside, 0) / 2.5)
-    paper = 255 * (colour / 255) ** dye[..., None] * (1 + 0.012 * fibres[..., None])
+    dye = 1 + 0.03 * blotches + 0.02 * fibres + 0.2 * np.exp(-np.maximum(inside, 0) / 2.5)
+    paper = 255 * (colour / 255) ** dye[..., None] * (1 - 0.015 * fibres[..., None])
     cover = np.clip(inside * scale + 0.5, 0, 1)[..., None]
     scene[where] = np.rint(np.clip(cover * paper + (1 - cover) * scene[where], 0, 255))

@@ -45,7 +45,7 @@ def draw_view(rng: np.random.Generator) -> View:
         zoom=rng.uniform(0.97, 1.03),
         shift=(rng.uniform(-0.02, 0.02), rng.uniform(-0.015, 0.015)),
         tilt=(rng.uniform(-0.04, 0.04), rng.uniform(-0.04, 0.04)),
-        exposure=rng.uniform(0.8, 1.06),
+        exposure=rng.uniform(0.78, 1.0),
         cast=(1 + warmth, 1 + greenness, 1 - warmth),
         gradient=(rng.uniform(-0.12, 0.12), rng.uniform(-0.12, 0.12)),
         vignette=rng.uniform(0.1, 0.25),
@@ -90,7 +90,7 @@ def _homography(view: View, scene: Size, frame: Size) -> NDArray[np.float64]:
     to_centre = np.array([[1, 0, -scene[0] / 2], [0, 1, -scene[1] / 2], [0, 0, 1]])
     move = np.vstack([cv2.getRotationMatrix2D((0, 0), view.turn_deg, view.zoom), [*np.divide(view.tilt, scene), 1]])
     move[:2, 2] = np.multiply(view.shift, scene[0])
-    to_frame = np.array([[1, 0, frame[0] // 2 + scene[0] % 2 / 2], [0, 1, frame[1] // 2 + scene[1] % 2 / 2], [0, 0, 1]])
+    to_frame = np.array([[1, 0, frame[0] / 2], [0, 1, frame[1] / 2], [0, 0, 1]])
     return to_frame @ move @ to_centre
 
 

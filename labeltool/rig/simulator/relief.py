@@ -13,7 +13,7 @@ from labeltool.records import Rgb
 Rect = tuple[float, float, float, float]
 """x, y, width and height in scene units, which are pixels at a scale of 1."""
 
-Plane = NDArray[np.float32]
+Plane = NDArray[np.floating]
 Window = tuple[slice, slice]
 
 
