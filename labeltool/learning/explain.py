@@ -1,0 +1,90 @@
+"""The four explainers, for any network. Captum and grad-cam take seconds to import, so they load on first use."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from labeltool.learning.network import Network, to_tensor
+from labeltool.records import Attribution, Method, Rgb
+
+FAINT = 0.05
+"""A map is empty unless the score is this much above that of the normal baseline."""
+IG_STEPS = (32, 128, 512, 2048)
+IG_TOLERANCE = 0.02
+"""Steps are added until the attributions sum to the change in the logit within this share of it, or of 1 if more."""
+
+
+class _Logit(nn.Module):
+    """A network as the explainers want it: one output, and at least one parameter to tell its device by."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+        self.marker = nn.Parameter(torch.empty(0), requires_grad=False)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.network(pixels)["logit"]
+
+
+def explain(network: Network, pixels: Rgb, method: Method) -> Attribution:
+    """Why the network leans to abnormal on one prepared picture.
+
+    The strength is how far the score has risen above the baseline's, so a normal picture is never given a hot spot.
+    """
+    model, picture = _Logit(network), to_tensor(pixels[None])
+    with torch.no_grad():
+        baseline = network.baseline(picture)
+        before, after = model(torch.cat([baseline, picture]))
+    picture.requires_grad_()
+    with torch.enable_grad():
+        if method == Method.IG:
+            values = _integrated_gradients(model, picture, baseline, float(after - before))
+            caption = f"Integrated Gradients on the pixels, from {network.baseline_name}"
+        elif method == Method.SALIENCY:
+            values, caption = _saliency(model, picture), "Saliency on the pixels"
+        else:
+            values = _grad_cam(model, picture, method)
+            caption = f"{'Grad-CAM' if method == Method.GRADCAM else 'Grad-CAM++'} on {network.evidence_name}"
+    strength = float(after.sigmoid() - before.sigmoid())
+    if strength < FAINT or values.max() <= 0:
+        return Attribution(values, 0.0, f"{caption}. The map is empty: nothing stands out as abnormal.")
+    return Attribution(values, strength, f"{caption}.")
+
+
+def _evidence(logit: Tensor) -> Tensor:
+    """Minus the log of the chance of normal. Unlike the logit's, its gradient fades on a normal picture."""
+    return nn.functional.softplus(logit)
+
+
+def _integrated_gradients(model: _Logit, picture: Tensor, baseline: Tensor, change: float) -> NDArray[np.float32]:
+    from captum.attr import IntegratedGradients
+
+    for steps in IG_STEPS:
+        values = IntegratedGradients(model).attribute(picture, baseline, n_steps=steps, internal_batch_size=64).detach()
+        if abs(float(values.sum()) - change) <= IG_TOLERANCE * max(abs(change), 1):
+            break
+    return values[0].sum(0).float().numpy()
+
+
+def _saliency(model: _Logit, picture: Tensor) -> NDArray[np.float32]:
+    from captum.attr import Saliency
+
+    return Saliency(lambda pixels: _evidence(model(pixels))).attribute(picture)[0].amax(0).numpy()
+
+
+def _grad_cam(model: _Logit, picture: Tensor, method: Method) -> NDArray[np.float32]:
+    """Takes the library's map before it is stretched to 0..1. Its `with` block is avoided: it swallows IndexError."""
+    from pytorch_grad_cam import GradCAM, GradCAMPlusPlus
+
+    layer = model.network.evidence
+    cam = (GradCAM if method == Method.GRADCAM else GradCAMPlusPlus)(model, [layer])
+    hooks = cam.activations_and_grads
+    try:
+        torch.autograd.grad(_evidence(hooks(picture)), picture)
+        cells = cam.get_cam_image(picture, layer, [], hooks.activations[0].numpy(), hooks.gradients[0].numpy())
+    finally:
+        hooks.release()
+    # Repeating cells, unlike interpolating, lets nothing bleed from one pad's tile into the next.
+    enlarged = nn.functional.interpolate(torch.from_numpy(cells)[None].relu(), picture.shape[2:], mode="nearest-exact")
+    return enlarged[0, 0].float().numpy()

@@ -1,0 +1,62 @@
+"""What every model offers, so that scoring, explaining and export are each written once."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from labeltool.records import Example, Progress
+
+BATCH = 64
+
+
+class Network(nn.Module, ABC):
+    """A model from prepared pixels to scores.
+
+    Whatever `forward` takes from the recipe, the profile or training lives in `state_dict()`, in tensors whose shapes
+    training never changes. Restoring a version and reusing an exported graph both rest on that.
+    """
+
+    evidence: nn.Module
+    """The layer just before pooling, where Grad-CAM attaches. Its output is (N, channels, rows, columns), covers the
+    whole picture and is never negative; more means more abnormal."""
+    evidence_name: str
+    """What that layer holds, for captions."""
+    baseline_name: str
+    """What `baseline` is, for captions."""
+
+    @abstractmethod
+    def forward(self, pixels: Tensor) -> dict[str, Tensor]:
+        """Score (N, 3, H, W) sRGB in 0..1.
+
+        `logit` (N,) is the log-odds of abnormal. `strangeness` (N, pads or 1) is above 1 where the picture is unlike
+        anything that the model knows. With a chart, `position` and `pad_logit` are (N, pads).
+        """
+
+    @abstractmethod
+    def fit(self, examples: Sequence[Example], *, seed: int, progress: Progress) -> None:
+        """Learn from these examples alone. The same examples and seed give the same weights."""
+
+    @abstractmethod
+    def baseline(self, pixels: Tensor) -> Tensor:
+        """A normal picture to compare a (1, 3, H, W) one with. Black will not do: it is itself a reading."""
+
+
+def to_tensor(pixels: NDArray[np.uint8]) -> Tensor:
+    """From (N, H, W, 3) bytes to what `forward` takes."""
+    return torch.from_numpy(pixels.astype(np.float32) / 255).permute(0, 3, 1, 2).contiguous()
+
+
+def batches(examples: Sequence[Example]) -> Iterator[Tensor]:
+    for start in range(0, len(examples), BATCH):
+        yield to_tensor(np.stack([example.pixels for example in examples[start : start + BATCH]]))
+
+
+@torch.no_grad()
+def score(network: Network, pixels: NDArray[np.uint8]) -> dict[str, NDArray[np.float32]]:
+    """The network's outputs for (N, H, W, 3) prepared pictures. N may be 0."""
+    parts = [network(to_tensor(pixels[start : start + BATCH])) for start in range(0, max(len(pixels), 1), BATCH)]
+    return {name: torch.cat([part[name] for part in parts]).numpy() for name in parts[0]}

@@ -1,0 +1,38 @@
+"""A recipe says which network to train, and with what settings. Each is a TOML file in `models/`."""
+
+import tomllib
+
+from pydantic import Field, JsonValue, ValidationError
+
+from labeltool.errors import LabeltoolError, first_fault
+from labeltool.profiles import Name, Profile, Section
+from labeltool.resources import shipped
+
+
+class Recipe(Section):
+    name: Name
+    """The stem of its file."""
+    title: Name
+    network: Name
+    settings: dict[str, JsonValue] = Field(default_factory=dict)
+    """The network checks these when it is built."""
+
+
+def recipe_names() -> list[str]:
+    return sorted(path.stem for path in shipped("models").glob("*.toml"))
+
+
+def load_recipe(name: str) -> Recipe:
+    if name not in recipe_names():
+        raise LabeltoolError(f"There is no recipe named {name!r}. Choose one of: {', '.join(recipe_names())}.")
+    path = shipped("models") / f"{name}.toml"
+    try:
+        return Recipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")) | {"name": name})
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise LabeltoolError(f"The recipe {path} is not valid TOML: {error}.") from error
+    except ValidationError as error:
+        raise LabeltoolError(f"The recipe {path} needs a fix: {first_fault(error)}.") from error
+
+
+def default_recipe(profile: Profile) -> Recipe:
+    return load_recipe("pad-reader" if profile.has_chart else "colour-reader")
