@@ -47,6 +47,7 @@ _TURN_BY_ORIENTATION = {
 }
 # What Pillow's and libheif's parsers raise on bytes that break their format.
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error)
+_DAMAGED = "The photo is damaged or cut short. Copy it again from the camera."
 _TOO_MANY_PIXELS = f"The picture has more than {MAX_PIXELS // 10**6} megapixels. Save a smaller copy."
 
 pi_heif.register_heif_opener()
@@ -115,6 +116,8 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
         with Image.open(io.BytesIO(data), formats=tuple(_SUFFIXES)) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise BadPhotoError(_TOO_MANY_PIXELS)
+            if image.format == "HEIF" and _media_cut_short(data):
+                raise BadPhotoError(_DAMAGED)
             yield image
     except Image.DecompressionBombError as error:
         raise BadPhotoError(_TOO_MANY_PIXELS) from error
@@ -123,7 +126,21 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
             "The file is not a photo, or is damaged. Use JPEG, PNG, TIFF, BMP, WebP, GIF, AVIF or HEIC."
         ) from error
     except _DAMAGE as error:
-        raise BadPhotoError("The photo is damaged or cut short. Copy it again from the camera.") from error
+        raise BadPhotoError(_DAMAGED) from error
+
+
+def _media_cut_short(heif: bytes) -> bool:
+    """libheif fills missing tiles with green and reports no error, so check the size that the media box declares."""
+    start = 0
+    while start + 16 <= len(heif):
+        size, kind, long_size = struct.unpack_from(">I4sQ", heif, start)
+        size = long_size if size == 1 else size
+        if size < 8:  # 0 means up to the end of the file.
+            return False
+        start += size
+        if kind == b"mdat" and start > len(heif):
+            return True
+    return False
 
 
 def _decode_smaller(image: Image.Image, at_least: int) -> None:
@@ -204,15 +221,15 @@ def _transform(icc_profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | No
 
 def _changes_nothing(transform: ImageCms.ImageCmsTransform) -> bool:
     probe = np.array([list(product(range(0, 256, 51), repeat=3))], np.uint8)
-    return np.allclose(transform.apply(Image.fromarray(probe)), probe, rtol=0, atol=1)
+    return np.allclose(np.asarray(transform.apply(Image.fromarray(probe))), probe, rtol=0, atol=1)
 
 
 def _picture_hash(picture: Image.Image) -> str:
     """Hash the pixels in a pose that they choose themselves, since stripping the metadata also turns a photo."""
     rows, columns = _even_spread(picture.height), _even_spread(picture.width)
     sample = Image.fromarray(np.asarray(picture)[np.ix_(rows, columns)])
-    turn = min([None, *Image.Transpose], key=lambda turn: _with_size(_turned(sample, turn)))
-    return hashlib.sha256(_with_size(_turned(picture, turn))).hexdigest()
+    turn = min([None, *Image.Transpose], key=lambda turn: _digest(_turned(sample, turn)))
+    return _digest(_turned(picture, turn))
 
 
 def _even_spread(length: int) -> NDArray[np.intp]:
@@ -221,5 +238,7 @@ def _even_spread(length: int) -> NDArray[np.intp]:
     return np.union1d(forwards, length - 1 - forwards)
 
 
-def _with_size(picture: Image.Image) -> bytes:
-    return str(picture.size).encode() + picture.tobytes()
+def _digest(picture: Image.Image) -> str:
+    digest = hashlib.sha256(str(picture.size).encode())
+    digest.update(picture.tobytes())
+    return digest.hexdigest()

@@ -1,6 +1,7 @@
 """What a person's pad levels mean."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 from labeltool.profiles import Level, Pad, Profile
@@ -18,13 +19,13 @@ def verdict_from_levels(profile: Profile, levels: Mapping[str, str]) -> Verdict 
 def levels_matching(pad: Pad, text: str) -> list[Level]:
     """The levels that typed text could mean: by name or else, as spreadsheets respell numbers, by number."""
     named = [level for level in pad.levels if fold(level.name) == fold(text)]
-    numbers = _numbers(text)
+    numbers = _numbers(fold(text))
     return named or [level for level in pad.levels if numbers & {level.value, *_numbers(level.name)}]
 
 
 def fold(text: str) -> str:
-    """Text without the differences of case and spacing that typing brings."""
-    return " ".join(text.casefold().split())
+    """Text without the differences of case, spacing and Unicode form that typing brings."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _numbers(text: str) -> set[float]:

@@ -76,8 +76,12 @@ def read_label_table(data: bytes, name: str, profile: Profile) -> LabelTable:
 
 def write_table(header: Sequence[str], rows: Iterable[Iterable[object]], stream: TextIO) -> None:
     """Write CSV, with an apostrophe before text that a spreadsheet would take for a formula. None is an empty cell."""
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerows(map(_escape, row) for row in chain([header], rows))
+    plain = csv.writer(stream, lineterminator="\n")
+    quoted = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    for row in chain([header], rows):
+        cells = [_escape(cell) for cell in row]
+        # `csv` can leave a carriage return unquoted when its lines end without one.
+        (quoted if any("\r" in str(cell) for cell in cells) else plain).writerow(cells)
 
 
 def _escape(cell: object) -> object:
@@ -136,15 +140,21 @@ def _find_header(lines: list[str], name: str) -> tuple[int, str]:
 
 def _columns(header: list[str], name: str, profile: Profile) -> dict[str, int]:
     """The place of each column that means something here."""
-    known = {fold(column): column for column in (*_COLUMNS, *(pad.name for pad in profile.pads if pad.levels))}
+    names = (*(pad.name for pad in profile.pads if pad.levels), *_COLUMNS)
+    exact, loose = {fold(column): column for column in names}, {_squeezed(column): column for column in names}
     columns: dict[str, int] = {}
     for index, heading in enumerate(header):
-        column = known.get(fold(heading))
+        column = exact.get(fold(heading)) or loose.get(_squeezed(heading))
         if column in columns:
             raise LabeltoolError(f"{name} has two columns named {column}. Rename or delete one.")
         if column:
             columns[column] = index
     return columns
+
+
+def _squeezed(heading: str) -> str:
+    """Makes "SHA-256" the same as "sha256", and "pad_1" as "Pad 1"."""
+    return re.sub(r"(?<=\w)[ _-](?=\w)", "", fold(heading))
 
 
 def _row(line: int, values: dict[str, str], profile: Profile, faults: list[str]) -> Row:
