@@ -1,14 +1,21 @@
 """The one way in which training, review and the rig prepare a photo."""
 
-import cv2
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import ceil
+
 import numpy as np
 
-from labeltool.profiles import Box, Profile
+from labeltool.errors import LabeltoolError
+from labeltool.profiles import Profile
 from labeltool.records import Prepared, Region, Rgb
-from labeltool.vision.align import Aligner, Floats, corners
+from labeltool.vision import checks, geometry, settle
+from labeltool.vision.align import Aligner, Pose
+from labeltool.vision.colour import Correction, Shading, fit_correction, to_lab, typical
 from labeltool.vision.decode import decode
+from labeltool.vision.geometry import Floats, Quads, size_of
 
-REVISION = 1
+REVISION = 2
 """Goes up whenever the same photo would be prepared differently, so that caches can tell."""
 
 TILE = 32
@@ -16,54 +23,177 @@ WHOLE = 96
 
 Corners = tuple[tuple[float, float], ...]
 
-
-def _cut(rgb: Rgb, quad: Floats, side: int) -> Rgb:
-    warp = cv2.getPerspectiveTransform(np.float32(quad - 0.5), np.float32(corners((0, 0, side, side)) - 0.5))
-    return cv2.warpPerspective(rgb, warp, (side, side), borderMode=cv2.BORDER_REPLICATE)
-
-
-def _centre(quad: Floats) -> Floats:
-    return quad.mean(0) + 0.6 * (quad - quad.mean(0))
-
-
-def _fractions(quad: Floats, rgb: Rgb) -> Corners:
-    return tuple((float(x) / rgb.shape[1], float(y) / rgb.shape[0]) for x, y in quad)
-
-
-def _place(box: Box, pose: Floats) -> Floats:
-    return cv2.perspectiveTransform(corners(box)[None], pose)[0]
+_FEWEST_PIXELS = 4
+"""Across a pad's box."""
+_AMPLE_PIXELS = 16
 
 
 class Preparer:
+    """The same bytes always give the same pixels, and threads may share one."""
+
     def __init__(self, profile: Profile, reference: bytes | None) -> None:
         self._profile = profile
-        self._reference = decode(reference) if reference else None
-        self._aligner = Aligner(self._reference) if self._reference is not None else None
+        self._pads = geometry.quads_of(pad.box for pad in profile.pads)
+        self._scene = None if reference is None else _Scene(profile, decode(reference))
 
     @property
     def shape(self) -> tuple[int, int]:
-        return (TILE, TILE * len(self._profile.pads)) if self._profile.pads else (WHOLE, WHOLE)
-
-    def locate(self, rgb: Rgb) -> tuple[Corners, ...]:
-        pose = self._aligner.find(rgb) if self._aligner else np.eye(3)
-        return () if pose is None else tuple(_fractions(_place(pad.box, pose), rgb) for pad in self._profile.pads)
+        """The height and width of `Prepared.pixels`."""
+        return (TILE, TILE * len(self._pads)) if self._profile.pads else (WHOLE, WHOLE)
 
     def prepare(self, data: bytes) -> Prepared:
-        rgb = decode(data)
-        if not self._profile.pads:
-            whole = Region(box=(0, 0, WHOLE, WHOLE), corners=((0, 0), (1, 0), (1, 1), (0, 1)))
-            return Prepared(cv2.resize(rgb, (WHOLE, WHOLE), interpolation=cv2.INTER_AREA), (whole,))
-        pose = self._aligner.find(rgb) if self._aligner else np.eye(3)
+        """Raises `BadPhotoError` if the bytes do not decode. Any other fault is the result's `problem`."""
+        if self._scene is None:
+            return self._by_boxes(decode(data)) if self._profile.pads else _as_it_is(decode(data, at_least=4 * WHOLE))
+        rgb, pose = self._scene.find(data)
         if pose is None:
-            problem = "No cartridge found. Put one in view and capture again."
-            return Prepared(np.zeros((*self.shape, 3), np.uint8), (), problem)
-        quads = [_centre(_place(pad.box, pose)) for pad in self._profile.pads]
-        pixels = np.hstack([_cut(rgb, quad, TILE) for quad in quads])
-        if self._profile.patches:
-            seen, true = self._patches(rgb, pose), self._patches(self._reference, np.eye(3))
-            pixels = (pixels * true.sum(0) / (seen.sum(0) + 1e-6)).round().clip(0, 255).astype(np.uint8)
-        regions = (Region(box=(i * TILE, 0, TILE, TILE), corners=_fractions(q, rgb)) for i, q in enumerate(quads))
-        return Prepared(pixels, tuple(regions))
+            return self._lost(checks.check_unaligned(rgb) or checks.NO_CARTRIDGE)
+        return self._scene.prepare(rgb, pose)
 
-    def _patches(self, rgb: Rgb, pose: Floats) -> Floats:
-        return np.array([np.median(_cut(rgb, _centre(_place(b, pose)), 8), (0, 1)) for b in self._profile.patches])
+    def locate(self, rgb: Rgb) -> tuple[Corners, ...]:
+        """The pad boxes' corners as fractions of the picture, or nothing if the cartridge is not found."""
+        if self._scene is None:
+            quads = self._pads if geometry.inside(self._pads, size_of(rgb)).all() else self._pads[:0]
+        else:
+            pose = self._scene.aligner.find(rgb) if self._profile.pads else None
+            quads = pose.place(self._pads) if pose else self._pads[:0]
+        return tuple(_fractions(quad, rgb) for quad in quads)
+
+    def _by_boxes(self, rgb: Rgb) -> Prepared:
+        for pad, quad in zip(self._profile.pads, self._pads, strict=True):
+            if not geometry.inside(quad, size_of(rgb)).all():
+                return self._lost(checks.TOO_SMALL.format(pad.name))
+        centres = geometry.scaled(self._pads, settle.CENTRE)
+        tiles = _cut_all(rgb, centres, TILE)
+        glare = next(filter(None, map(checks.check_glare, self._profile.pads, tiles)), None)
+        return _prepared(tiles, centres, rgb, checks.check_unaligned(rgb) or glare)
+
+    def _lost(self, problem: str) -> Prepared:
+        return Prepared(np.zeros((*self.shape, 3), np.uint8), (), problem)
+
+
+@dataclass(frozen=True)
+class _Light:
+    """The light of one photo. With no patches, colours are left as they are."""
+
+    shades: Floats
+    correction: Correction | None = None
+    problem: str | None = None
+
+    def correct(self, tile: Rgb, index: int) -> Rgb:
+        if self.correction is None:
+            return tile
+        colours = self.correction.apply(tile.reshape(-1, 3) / (255 * self.shades[index]))
+        return np.rint(255 * colours.clip(0, 1)).astype(np.uint8).reshape(tile.shape)
+
+
+class _Scene:
+    """All that is known from the reference photo."""
+
+    def __init__(self, profile: Profile, reference: Rgb) -> None:
+        _refuse_stray_boxes(profile, size_of(reference))
+        self._profile = profile
+        self._outline = geometry.outline(size_of(reference))
+        self._pads = geometry.quads_of(pad.box for pad in profile.pads)
+        self._patches = geometry.quads_of(profile.patches)
+        self.aligner = Aligner(reference, self._pads, self._patches)
+        view, pads = self.aligner.view, self.aligner.in_view(self._pads)
+        self._checks = checks.SceneChecks(view, pads, self.aligner.scale, corrected=bool(profile.patches))
+        self._housings = [settle.housing_beside(reference, quad) for quad in self._pads]
+        self._background = checks.background_of(reference)
+        if profile.patches:
+            self._true = _patch_colours(reference, self._patches)
+            self._shading = Shading(view, np.concatenate([pads, self.aligner.in_view(self._patches)]))
+        narrowest = geometry.sides(np.concatenate([self._pads, self._outline])).min()
+        self._detail = min(1, max(0.75 * self.aligner.scale, _AMPLE_PIXELS / narrowest))
+        """Pixels of a photo needed for one of the reference."""
+        self._long_side = max(640, ceil(self._detail * max(reference.shape)))
+
+    def find(self, data: bytes) -> tuple[Rgb, Pose | None]:
+        """Decode no more pixels than a photo framed like the reference needs, and more if that is not enough."""
+        rgb = decode(data, at_least=self._long_side)
+        pose = self.aligner.find(rgb)
+        if pose is None or self._zoom(pose) < 0.75 * self._detail:
+            larger = decode(data, at_least=3 * self._long_side)
+            if larger.shape != rgb.shape:
+                return larger, self.aligner.find(larger)
+        return rgb, pose
+
+    def prepare(self, rgb: Rgb, pose: Pose) -> Prepared:
+        light = self._light(rgb, pose)
+        if self._profile.pads:
+            quads = np.array([self._centre(rgb, box, light, i) for i, box in enumerate(pose.place(self._pads))])
+        else:
+            quads = geometry.project(self._outline, pose.homography)
+        seen = _cut_all(rgb, quads, TILE if self._profile.pads else WHOLE)
+        tiles = np.array([light.correct(tile, index) for index, tile in enumerate(seen)])
+        problem = next(filter(None, self._problems(rgb, pose, light, seen, tiles)), None)
+        return _prepared(tiles, quads, rgb, problem)
+
+    def _zoom(self, pose: Pose) -> float:
+        return float(geometry.sides(pose.place(self._outline)).sum() / geometry.sides(self._outline).sum())
+
+    def _light(self, rgb: Rgb, pose: Pose) -> _Light:
+        if not self._profile.patches:
+            return _Light(np.ones(0))
+        shades = self._shading.measure(pose.view)
+        seen = _patch_colours(rgb, pose.place(self._patches))
+        correction = fit_correction(seen / (255 * shades[len(self._pads) :, None]), self._true / 255)
+        problem = checks.check_patches(seen, self._true, correction)
+        return _Light(shades if self._profile.pads else np.ones(1), correction, problem)
+
+    def _centre(self, rgb: Rgb, box: Floats, light: _Light, index: int) -> Floats:
+        cells = light.correct(geometry.cut(rgb, box, (settle.CELLS, settle.CELLS)), index)
+        return settle.part_of(box, settle.slip(to_lab(cells.astype(float)), self._housings[index]), settle.CENTRE)
+
+    def _problems(self, rgb: Rgb, pose: Pose, light: _Light, seen: Rgb, tiles: Rgb) -> Iterator[str | None]:
+        """Causes come before their effects: a dark photo's patches look wrong too."""
+        pads, boxes = self._profile.pads, pose.place(np.concatenate([self._pads, self._patches]))
+        names = [f"{pad.name} pad" for pad in pads] + ["colour patch"] * len(self._patches)
+        for name, box in zip(names, boxes, strict=True):
+            if not geometry.inside(geometry.scaled(box, settle.CENTRE), size_of(rgb)).all():
+                yield checks.OUT_OF_VIEW.format(name)
+        yield self._checks.exposure(pose.view)
+        if pads and geometry.sides(boxes[: len(pads)]).min() < min(
+            _FEWEST_PIXELS, geometry.sides(self._pads).min() / 2
+        ):
+            yield checks.TOO_FAR
+        yield self._checks.focus(pose.view)
+        yield light.problem
+        yield from map(checks.check_glare, pads, seen) if pads else map(checks.check_spots, seen)
+        yield self._checks.cover(pose.view, pads)
+        yield from (checks.check_colour(pad, tile, self._background) for pad, tile in zip(pads, tiles, strict=False))
+
+
+def _refuse_stray_boxes(profile: Profile, size: tuple[int, int]) -> None:
+    boxes = {f"pad {pad.name}": pad.box for pad in profile.pads}
+    boxes |= {f"patch {number}": box for number, box in enumerate(profile.patches, 1)}
+    for name, box in boxes.items():
+        if not geometry.inside(geometry.quads_of([box]), size).all():
+            raise LabeltoolError(
+                f"The box of {name}, {list(box)}, lies outside the reference photo, which is {size[0]} x {size[1]}. "
+                "Give [x, y, width, height] in that photo's pixels."
+            )
+
+
+def _as_it_is(rgb: Rgb) -> Prepared:
+    problem = checks.check_unaligned(rgb) or checks.check_spots(rgb)
+    return _prepared(geometry.resize(rgb, (WHOLE, WHOLE))[None], geometry.outline(size_of(rgb)), rgb, problem)
+
+
+def _prepared(tiles: Rgb, quads: Quads, rgb: Rgb, problem: str | None) -> Prepared:
+    side = tiles.shape[1]
+    regions = (Region(box=(i * side, 0, side, side), corners=_fractions(quad, rgb)) for i, quad in enumerate(quads))
+    return Prepared(np.hstack(list(tiles)), tuple(regions), problem)
+
+
+def _cut_all(rgb: Rgb, quads: Quads, side: int) -> Rgb:
+    return np.array([geometry.cut(rgb, quad, (side, side)) for quad in quads])
+
+
+def _patch_colours(rgb: Rgb, patches: Quads) -> Floats:
+    return typical(_cut_all(rgb, geometry.scaled(patches, settle.CENTRE), 8))
+
+
+def _fractions(quad: Floats, rgb: Rgb) -> Corners:
+    return tuple((x, y) for x, y in (quad / size_of(rgb)).tolist())

@@ -1,0 +1,185 @@
+"""Is a photo fit to be read? Each check gives a sentence that says what to fix, or None.
+
+Where there is a reference photo, the limits are relative to it, so they suit any cartridge and rig.
+"""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from labeltool.profiles import Pad
+from labeltool.records import Rgb
+from labeltool.vision import geometry
+from labeltool.vision.colour import Correction, to_lab, typical
+from labeltool.vision.geometry import Floats, Picture, Quads
+
+NO_CARTRIDGE = "No cartridge found. Put one in view, in focus, and capture again."
+BLANK = "The photo is blank. Put a cartridge in view and capture again."
+BLURRED = "The photo is blurred. Focus the camera, keep it still and capture again."
+TOO_DARK = "The photo is too dark. Add light or raise the exposure, and capture again."
+TOO_BRIGHT = "The photo is too bright. Dim the light or lower the exposure, and capture again."
+WRONG_LIGHT = "The light has a strong colour cast. Use the rig's own lamp and capture again."
+WRONG_PATCHES = (
+    "The colour patches look wrong. Check that the cartridge is in, with no cover or glare, and capture again."
+)
+TOO_SMALL = "The photo is too small to hold the {} pad. Use photos of the size that the profile was made for."
+TOO_FAR = "The cartridge is too small in the photo. Move closer or raise the resolution, and capture again."
+OUT_OF_VIEW = "The {} is out of view. Centre the cartridge and capture again."
+COVERED = "The {} pad is covered. Clear the view and capture again."
+MISSING = "The {} pad looks blank or missing. Check the cartridge and capture again."
+UNEVEN = "The {} pad is patchy or out of place. Seat the cartridge, clear the view and capture again."
+GLARE = "Glare on the {} pad. Tilt the cartridge or the lamp and capture again."
+GLARE_SOMEWHERE = "Glare on a pad. Tilt the cartridge or the lamp and capture again."
+
+_CLIPPED = 251
+_BLUR = 2.0
+"""The most blur beyond the reference's own, as a Gaussian's standard deviation in pixels of the straightened view."""
+
+
+def check_unaligned(rgb: Rgb) -> str | None:
+    """What can be told with no reference. A crop may lie on black, so only its lit part is judged."""
+    small = _thumbnail(rgb)
+    darkest, brightest = np.percentile(small, (0.5, 99.5), axis=(0, 1))
+    if brightest.max() < 50:
+        return TOO_DARK
+    peaks = _peak(small)
+    if (peaks[peaks > 25] >= _CLIPPED).mean() > 0.8 and (_floor(small) >= _CLIPPED).mean() > 0.02:
+        return TOO_BRIGHT
+    # A tight crop of one pad is flat too, but has a colour.
+    return BLANK if (brightest - darkest).max() < 16 and np.ptp(brightest) < 24 else None
+
+
+def check_spots(rgb: Rgb) -> str | None:
+    """With no pad boxes, glare is a burnt-out spot with colour all around it."""
+    small = _thumbnail(rgb)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats((_floor(small) >= _CLIPPED).astype(np.uint8))
+    coloured = _peak(small) - _floor(small) > 40
+    for label in range(1, count):
+        if stats[label, cv2.CC_STAT_AREA] > max(4, labels.size / 1000):
+            distance = cv2.distanceTransform((labels != label).astype(np.uint8), cv2.DIST_L2, 3)
+            if any(coloured[np.ceil(distance) == ring].mean() > 0.9 for ring in range(2, min(7, int(distance.max())))):
+                return GLARE_SOMEWHERE
+    return None
+
+
+class SceneChecks:
+    """Compares a straightened grey view with the reference's."""
+
+    def __init__(self, view: Picture, pads: Quads, scale: float, *, corrected: bool) -> None:
+        """`scale` is pixels of the view to one of the reference; `corrected`, whether patches make up for the light."""
+        self._leeway = 2.0 if corrected else 1.4
+        self._white = _white(view)
+        self._clipped = float((view >= _CLIPPED).mean())
+        self._housing = cv2.erode(geometry.mask_without(pads, geometry.size_of(view)), np.ones((5, 5), np.uint8)) > 0
+        self._least_sharpness = self._sharpness(np.asarray(cv2.GaussianBlur(view, (0, 0), max(_BLUR, scale))))
+        self._edges = _edges(view)
+        outside = ~np.any([_extent(view, quad) for quad in pads], axis=0)
+        self._rims = [_rim(view, quad, outside & (self._edges > 0.02)) for quad in pads]
+
+    def exposure(self, view: Picture) -> str | None:
+        white = _white(view)
+        if white < self._white / self._leeway:
+            return TOO_DARK
+        if white > self._white * self._leeway or (view >= _CLIPPED).mean() > self._clipped + 0.25:
+            return TOO_BRIGHT
+        return None
+
+    def focus(self, view: Picture) -> str | None:
+        return BLURRED if (self._sharpness(view) < self._least_sharpness).any() else None
+
+    def cover(self, view: Picture, pads: tuple[Pad, ...]) -> str | None:
+        """A finger or a slip of paper hides the edges around a pad as well as the pad."""
+        edges = cv2.dilate(_edges(view), np.ones((5, 5), np.uint8))
+        for pad, rim in zip(pads, self._rims, strict=True):
+            if len(rim) >= 40 and (edges.flat[rim] > 0.25 * self._edges.flat[rim]).mean() < 0.4:
+                return COVERED.format(pad.name)
+        return None
+
+    def _sharpness(self, view: Picture) -> Floats:
+        """In four directions, since shake blurs only one: the steepest edges' slope against their slope over a span."""
+        fine = cv2.GaussianBlur(view.astype(np.float32), (5, 5), 0.8)
+        coarse = cv2.GaussianBlur(fine, (13, 13), 3)
+        return np.sqrt(np.sqrt(self._steepness(fine) / (self._steepness(coarse) + 1e-6)))
+
+    def _steepness(self, grey: NDArray[np.float32]) -> Floats:
+        """Fourth powers, so that edges outweigh noise."""
+        slopes = (cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))
+        slopes = (*slopes, slopes[0] + slopes[1], slopes[0] - slopes[1])
+        mask = self._housing.view(np.uint8)
+        return np.array([cv2.norm(slope * slope, cv2.NORM_L2SQR, mask) for slope in slopes])
+
+
+def check_patches(seen: Floats, true: Floats, correction: Correction) -> str | None:
+    """Takes (patches, 3) colours from 0 to 255, in the photo and in the reference."""
+    if ((seen >= _CLIPPED) & (true < _CLIPPED - 4)).all(axis=1).mean() > 0.25:
+        return TOO_BRIGHT
+    if np.sqrt(np.mean(correction.surprises**2)) > 3.5 or not 0.4 < correction.gain.mean() < 2.5:
+        return WRONG_PATCHES
+    return WRONG_LIGHT if correction.gain.max() > 1.8 * correction.gain.min() else None
+
+
+def check_glare(pad: Pad, tile: Rgb) -> str | None:
+    """On a tile as photographed. Glare adds white, which lifts even the pad's weakest channel."""
+    whiteness = cv2.blur(_floor(tile), (3, 3)).astype(float)
+    base, spot = np.percentile(whiteness, (15, 96))
+    palest = max((min(level.rgb) for level in pad.levels), default=0)
+    burnt = spot >= _CLIPPED and palest < _CLIPPED - 4
+    return GLARE.format(pad.name) if burnt or spot - base > max(14, 0.4 * (255 - base)) else None
+
+
+def check_colour(pad: Pad, tile: Rgb, background: Floats) -> str | None:
+    """On a corrected tile. `background` is the reference's usual pale colour, which an empty holder shows."""
+    cells = to_lab(geometry.resize(tile, (4, 4)).astype(float))
+    colour = to_lab(typical(tile[None]))
+    if (np.linalg.norm(cells - colour, axis=2) > 25).mean() > 0.2:
+        return UNEVEN.format(pad.name)
+    if pad.levels and np.linalg.norm(colour - to_lab(background)) < 12:
+        chart = to_lab(np.array([level.rgb for level in pad.levels], float))
+        if np.linalg.norm(chart - colour, axis=1).min() > 30:
+            return MISSING.format(pad.name)
+    return None
+
+
+def background_of(reference: Rgb) -> Floats:
+    pixels = _thumbnail(reference).reshape(-1, 3)
+    lightness = pixels.sum(axis=1)
+    return np.asarray(np.median(pixels[lightness >= np.percentile(lightness, 80)], axis=0))
+
+
+def _thumbnail(rgb: Rgb) -> Rgb:
+    return geometry.resize(rgb, geometry.fitted(geometry.size_of(rgb), min(128, max(rgb.shape[:2]))))
+
+
+def _peak(rgb: Rgb) -> Picture:
+    return np.asarray(rgb.max(axis=2))
+
+
+def _floor(rgb: Rgb) -> Picture:
+    return np.asarray(rgb.min(axis=2))
+
+
+def _white(view: Picture) -> float:
+    return float(np.percentile(view[::4, ::4], 90)) + 1
+
+
+def _edges(view: Picture) -> NDArray[np.float32]:
+    """The slope at each pixel, as a share of the view's white."""
+    smooth = cv2.GaussianBlur(view.astype(np.float32), (5, 5), 1)
+    return np.asarray(cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)) / (8 * _white(view)))
+
+
+def _extent(view: Picture, quad: Floats) -> NDArray[np.bool_]:
+    """The pad with its own outline, which fades as the pad pales. A box may be only a small part of its pad."""
+    size = geometry.size_of(view)
+    box = geometry.mask_without(quad[None], size) == 0
+    fence = np.pad(geometry.mask_without(geometry.scaled(quad[None], 5), size), 1)
+    x, y = quad.mean(axis=0).astype(int).tolist()
+    smooth = cv2.medianBlur(view, 5)
+    cv2.floodFill(smooth, fence, (x, y), 0, 10, 10, cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY | 1 << 8 | 4)
+    return cv2.dilate((box | (fence[1:-1, 1:-1] == 1)).astype(np.uint8), np.ones((7, 7), np.uint8)) > 0
+
+
+def _rim(view: Picture, quad: Floats, edges: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The flat indices of the housing's edges close around a pad."""
+    distance = cv2.distanceTransform((~_extent(view, quad)).astype(np.uint8), cv2.DIST_L2, 3)
+    return np.flatnonzero(edges & (distance < max(6, 0.4 * geometry.sides(quad).min())))
