@@ -25,7 +25,7 @@ _WINDOW = 15
 _FEWEST = 10
 _ALIKE = 0.7
 """The correlation at which a landmark counts as found."""
-_CONVINCING = 0.6
+_CONVINCING = 0.75
 _ENOUGH = 0.3
 """Shares of the landmarks: with the first the search stops, and below the second it has failed."""
 _BEND = 6.0
@@ -70,7 +70,7 @@ class _Matcher:
         ours, theirs = np.array(pairs, int).reshape(-1, 2).T
         return self._points[ours], points[theirs]
 
-    def _detect(self, grey: Picture, avoid: Quads) -> tuple[Floats, NDArray[np.uint8]]:
+    def _detect(self, grey: Picture, avoid: Quads) -> tuple[Floats, cv2.typing.MatLike]:
         size = geometry.fitted(size_of(grey), self._long_side)
         scale = np.divide(size, size_of(grey))
         small = _stretched(geometry.resize(grey, size))
@@ -108,10 +108,19 @@ class Aligner:
             )
 
     def in_view(self, quads: Quads) -> Quads:
-        return project(quads, np.linalg.inv(self._from_view))
+        return geometry.unproject(quads, self._from_view)
 
     def find(self, rgb: Rgb) -> Pose | None:
         grey = _grey(rgb)
+        pose = self._search(grey)
+        if pose and pose.found.mean() < _CONVINCING:
+            # A grid of pads matches its own mirror image well enough to be read in the wrong order.
+            mirrored = self._search(np.ascontiguousarray(grey[:, ::-1]))
+            if mirrored and mirrored.found.mean() > pose.found.mean():
+                return None
+        return pose
+
+    def _search(self, grey: Picture) -> Pose | None:
         best, best_share = None, _ENOUGH
         for proposal in self._proposals(grey):
             pose = self._track(grey, proposal)
@@ -141,7 +150,7 @@ class Aligner:
         refinement = _fit(landmarks[found], tracked[found], 2 / self.scale)
         if refinement is None or not _plausible(self._zone, proposal @ refinement):
             return None
-        bends = project(tracked, np.linalg.inv(refinement)) - landmarks
+        bends = geometry.unproject(tracked, refinement) - landmarks
         found &= np.linalg.norm(bends, axis=1) * self.scale < _BEND
         homography = proposal @ refinement
         return Pose(homography, geometry.cut(grey, project(self._zone, homography), size), landmarks, bends, found)
@@ -181,11 +190,9 @@ def _landmarks(view: Picture, pads: Quads) -> Floats:
     mask = cv2.erode(geometry.mask_without(pads, size_of(view)), np.ones((7, 7), np.uint8))
     mask[: _WINDOW // 2] = mask[-_WINDOW // 2 :] = mask[:, : _WINDOW // 2] = mask[:, -_WINDOW // 2 :] = 0
     smooth = cv2.GaussianBlur(view, (0, 0), 1)
+    mask[cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < 8] = 0  # Fainter is noise.
     corners = cv2.goodFeaturesToTrack(smooth, 200, 0.02, 10, mask=mask, blockSize=5)
-    if corners is None:
-        return np.empty((0, 2))
-    points = corners.reshape(-1, 2).astype(float) + 0.5
-    return points[_windows(smooth, points).std(axis=1) > 4]  # Fainter ones are noise.
+    return np.empty((0, 2)) if corners is None else corners.reshape(-1, 2).astype(float) + 0.5
 
 
 def _windows(grey: Picture, points: Floats) -> NDArray[np.float32]:

@@ -24,7 +24,7 @@ WRONG_PATCHES = (
 )
 TOO_SMALL = "The photo is too small to hold the {} pad. Use photos of the size that the profile was made for."
 TOO_FAR = "The cartridge is too small in the photo. Move closer or raise the resolution, and capture again."
-OUT_OF_VIEW = "The {} is out of view. Centre the cartridge and capture again."
+OUT_OF_VIEW = "{} is out of view. Centre the cartridge and capture again."
 COVERED = "The {} pad is covered. Clear the view and capture again."
 MISSING = "The {} pad looks blank or missing. Check the cartridge and capture again."
 UNEVEN = "The {} pad is patchy or out of place. Seat the cartridge, clear the view and capture again."
@@ -67,14 +67,14 @@ class SceneChecks:
 
     def __init__(self, view: Picture, pads: Quads, scale: float, *, corrected: bool) -> None:
         """`scale` is pixels of the view to one of the reference; `corrected`, whether patches make up for the light."""
-        self._leeway = 2.0 if corrected else 1.4
+        self._leeway = 2.0 if corrected else 1.25
         self._white = _white(view)
         self._clipped = float((view >= _CLIPPED).mean())
         self._housing = cv2.erode(geometry.mask_without(pads, geometry.size_of(view)), np.ones((5, 5), np.uint8)) > 0
         self._least_sharpness = self._sharpness(np.asarray(cv2.GaussianBlur(view, (0, 0), max(_BLUR, scale))))
         self._edges = _edges(view)
         outside = ~np.any([_extent(view, quad) for quad in pads], axis=0)
-        self._rims = [_rim(view, quad, outside & (self._edges > 0.02)) for quad in pads]
+        self._rims = [_rim(view, quad, outside & (self._edges > 0.015)) for quad in pads]
 
     def exposure(self, view: Picture) -> str | None:
         white = _white(view)
@@ -87,11 +87,15 @@ class SceneChecks:
     def focus(self, view: Picture) -> str | None:
         return BLURRED if (self._sharpness(view) < self._least_sharpness).any() else None
 
-    def cover(self, view: Picture, pads: tuple[Pad, ...]) -> str | None:
-        """A finger or a slip of paper hides the edges around a pad as well as the pad."""
+    def cover(self, view: Picture, pads: tuple[Pad, ...], slipped: list[bool]) -> str | None:
+        """A finger or a slip of paper hides the edges on every side of a pad; another printing changes only some.
+
+        The edges of a pad that has slipped have moved with it, so they say nothing.
+        """
         edges = cv2.dilate(_edges(view), np.ones((5, 5), np.uint8))
-        for pad, rim in zip(pads, self._rims, strict=True):
-            if len(rim) >= 40 and (edges.flat[rim] > 0.25 * self._edges.flat[rim]).mean() < 0.4:
+        for pad, rim, moved in zip(pads, self._rims, slipped, strict=True):
+            kept = [(edges.flat[side] > 0.25 * self._edges.flat[side]).mean() for side in rim]
+            if not moved and len(kept) >= 2 and max(kept) < 0.6:
                 return COVERED.format(pad.name)
         return None
 
@@ -101,39 +105,47 @@ class SceneChecks:
         coarse = cv2.GaussianBlur(fine, (13, 13), 3)
         return np.sqrt(np.sqrt(self._steepness(fine) / (self._steepness(coarse) + 1e-6)))
 
-    def _steepness(self, grey: NDArray[np.float32]) -> Floats:
+    def _steepness(self, grey: cv2.typing.MatLike) -> Floats:
         """Fourth powers, so that edges outweigh noise."""
-        slopes = (cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))
-        slopes = (*slopes, slopes[0] + slopes[1], slopes[0] - slopes[1])
+        across, down = cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1)
+        slopes = (across, down, across + down, across - down)
         mask = self._housing.view(np.uint8)
         return np.array([cv2.norm(slope * slope, cv2.NORM_L2SQR, mask) for slope in slopes])
 
 
 def check_patches(seen: Floats, true: Floats, correction: Correction) -> str | None:
     """Takes (patches, 3) colours from 0 to 255, in the photo and in the reference."""
-    if ((seen >= _CLIPPED) & (true < _CLIPPED - 4)).all(axis=1).mean() > 0.25:
+    if ((seen >= _CLIPPED) & (true < _CLIPPED - 15)).any(axis=1).mean() > 0.3:
         return TOO_BRIGHT
     if np.sqrt(np.mean(correction.surprises**2)) > 3.5 or not 0.4 < correction.gain.mean() < 2.5:
         return WRONG_PATCHES
     return WRONG_LIGHT if correction.gain.max() > 1.8 * correction.gain.min() else None
 
 
+def check_place(pad: Pad, tile: Rgb, backgrounds: Floats) -> str | None:
+    """On a corrected tile. Beside dark housing that has come into the tile, the pad itself would pass for glare."""
+    cells = to_lab(geometry.resize(tile, (8, 8)).astype(float)).reshape(-1, 1, 3)
+    housing = (np.linalg.norm(cells - backgrounds[backgrounds[:, 0] < 40], axis=2) < 15).any(axis=1)
+    return UNEVEN.format(pad.name) if housing.mean() > 0.15 and np.ptp(cells[..., 0]) > 30 else None
+
+
 def check_glare(pad: Pad, tile: Rgb) -> str | None:
     """On a tile as photographed. Glare adds white, which lifts even the pad's weakest channel."""
-    whiteness = cv2.blur(_floor(tile), (3, 3)).astype(float)
-    base, spot = np.percentile(whiteness, (15, 96))
+    low, middle, spot = np.percentile(cv2.blur(_floor(tile), (5, 5)), (15, 50, 96))
     palest = max((min(level.rgb) for level in pad.levels), default=0)
-    burnt = spot >= _CLIPPED and palest < _CLIPPED - 4
-    return GLARE.format(pad.name) if burnt or spot - base > max(14, 0.4 * (255 - base)) else None
+    # A spot may fill most of the tile, but if the chart has colours as pale, the rest may just be dark specks.
+    base = low if spot > palest + 20 else middle
+    burnt = spot > _CLIPPED + 1 and palest < _CLIPPED - 4
+    return GLARE.format(pad.name) if burnt or spot - base > max(20, 0.35 * (255 - base)) else None
 
 
-def check_colour(pad: Pad, tile: Rgb, background: Floats) -> str | None:
-    """On a corrected tile. `background` is the reference's usual pale colour, which an empty holder shows."""
+def check_colour(pad: Pad, tile: Rgb, backgrounds: Floats) -> str | None:
+    """On a corrected tile. `backgrounds` are (n, 3) CIELAB colours that would show if the pad were not there."""
     cells = to_lab(geometry.resize(tile, (4, 4)).astype(float))
     colour = to_lab(typical(tile[None]))
     if (np.linalg.norm(cells - colour, axis=2) > 25).mean() > 0.2:
         return UNEVEN.format(pad.name)
-    if pad.levels and np.linalg.norm(colour - to_lab(background)) < 12:
+    if pad.levels and np.linalg.norm(backgrounds - colour, axis=1).min() < 12:
         chart = to_lab(np.array([level.rgb for level in pad.levels], float))
         if np.linalg.norm(chart - colour, axis=1).min() > 30:
             return MISSING.format(pad.name)
@@ -141,9 +153,10 @@ def check_colour(pad: Pad, tile: Rgb, background: Floats) -> str | None:
 
 
 def background_of(reference: Rgb) -> Floats:
+    """The usual pale colour in CIELAB, which is what an empty holder shows."""
     pixels = _thumbnail(reference).reshape(-1, 3)
     lightness = pixels.sum(axis=1)
-    return np.asarray(np.median(pixels[lightness >= np.percentile(lightness, 80)], axis=0))
+    return to_lab(np.median(pixels[lightness >= np.percentile(lightness, 80)], axis=0))
 
 
 def _thumbnail(rgb: Rgb) -> Rgb:
@@ -174,12 +187,20 @@ def _extent(view: Picture, quad: Floats) -> NDArray[np.bool_]:
     box = geometry.mask_without(quad[None], size) == 0
     fence = np.pad(geometry.mask_without(geometry.scaled(quad[None], 5), size), 1)
     x, y = quad.mean(axis=0).astype(int).tolist()
-    smooth = cv2.medianBlur(view, 5)
-    cv2.floodFill(smooth, fence, (x, y), 0, 10, 10, cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY | 1 << 8 | 4)
-    return cv2.dilate((box | (fence[1:-1, 1:-1] == 1)).astype(np.uint8), np.ones((7, 7), np.uint8)) > 0
+    flags = cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY | 1 << 8 | 4
+    area = cv2.floodFill(cv2.medianBlur(view, 5), fence, (x, y), 0, 10, 10, flags)[0]
+    # If the fill ran on over the housing, the pad is as pale as that and has no outline to lose.
+    pad = (box | (fence[1:-1, 1:-1] == 1) if area < 10 * box.sum() else box).astype(np.uint8)
+    kernel = np.ones((7, 7), np.uint8)
+    # Opening cuts off print of the pad's own grey that the fill has run into.
+    return cv2.dilate(((cv2.morphologyEx(pad, cv2.MORPH_OPEN, kernel) > 0) | box).astype(np.uint8), kernel) > 0
 
 
-def _rim(view: Picture, quad: Floats, edges: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """The flat indices of the housing's edges close around a pad."""
+def _rim(view: Picture, quad: Floats, edges: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
+    """The flat indices of the housing's edges close to a pad, for each of its sides that has some."""
     distance = cv2.distanceTransform((~_extent(view, quad)).astype(np.uint8), cv2.DIST_L2, 3)
-    return np.flatnonzero(edges & (distance < max(6, 0.4 * geometry.sides(quad).min())))
+    y, x = np.nonzero(edges & (distance < max(6, 0.4 * geometry.sides(quad).min())))
+    centre_x, centre_y = quad.mean(axis=0)
+    quarters = np.rint(np.arctan2(y - centre_y, x - centre_x) / (np.pi / 2)) % 4
+    sides = [np.ravel_multi_index((y, x), view.shape)[quarters == quarter] for quarter in range(4)]
+    return [side for side in sides if len(side) >= 30]

@@ -83,7 +83,7 @@ class Shading:
         quads = quads * _SHADING_SIDE / max(view.shape)
         plain = cv2.erode(self._reference * (geometry.mask_without(quads, self._size) > 0), np.ones((2, 2)))
         y, x = np.nonzero(plain >= 0.75 * np.percentile(plain, 90))
-        nearest = geometry.nearest(quads, np.column_stack([x, y]) + 0.5, _SHADING_SAMPLES)
+        nearest = geometry.nearest(quads, np.column_stack([x, y]).astype(float) + 0.5, _SHADING_SAMPLES)
         self._around = y[nearest], x[nearest]
 
     def measure(self, view: Picture) -> Floats:
@@ -92,7 +92,7 @@ class Shading:
         return np.asarray(light / np.median(light)).clip(1 / _SHADING_LIMIT, _SHADING_LIMIT)
 
     def _small(self, view: Picture) -> Floats:
-        return geometry.resize(view, self._size) + 1.0
+        return geometry.resize(view, self._size).astype(float) + 1
 
 
 def typical(tiles: Rgb) -> Floats:

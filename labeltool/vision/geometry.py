@@ -36,6 +36,10 @@ def project(points: Floats, homography: Floats) -> Floats:
     return mapped[..., :2] / mapped[..., 2:]
 
 
+def unproject(points: Floats, homography: Floats) -> Floats:
+    return project(points, np.asarray(np.linalg.inv(homography), float))
+
+
 def scaled(quads: Quads, factor: float) -> Quads:
     """Each about its own centre."""
     centres = quads.mean(axis=-2, keepdims=True)

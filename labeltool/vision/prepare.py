@@ -1,6 +1,6 @@
 """The one way in which training, review and the rig prepare a photo."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import ceil
 
@@ -15,7 +15,7 @@ from labeltool.vision.colour import Correction, Shading, fit_correction, to_lab,
 from labeltool.vision.decode import decode
 from labeltool.vision.geometry import Floats, Quads, size_of
 
-REVISION = 2
+REVISION = 3
 """Goes up whenever the same photo would be prepared differently, so that caches can tell."""
 
 TILE = 32
@@ -23,9 +23,8 @@ WHOLE = 96
 
 Corners = tuple[tuple[float, float], ...]
 
-_FEWEST_PIXELS = 4
-"""Across a pad's box."""
 _AMPLE_PIXELS = 16
+"""Across a pad's box."""
 
 
 class Preparer:
@@ -65,7 +64,7 @@ class Preparer:
                 return self._lost(checks.TOO_SMALL.format(pad.name))
         centres = geometry.scaled(self._pads, settle.CENTRE)
         tiles = _cut_all(rgb, centres, TILE)
-        glare = next(filter(None, map(checks.check_glare, self._profile.pads, tiles)), None)
+        glare = _first(map(checks.check_glare, self._profile.pads, tiles))
         return _prepared(tiles, centres, rgb, checks.check_unaligned(rgb) or glare)
 
     def _lost(self, problem: str) -> Prepared:
@@ -100,7 +99,8 @@ class _Scene:
         view, pads = self.aligner.view, self.aligner.in_view(self._pads)
         self._checks = checks.SceneChecks(view, pads, self.aligner.scale, corrected=bool(profile.patches))
         self._housings = [settle.housing_beside(reference, quad) for quad in self._pads]
-        self._background = checks.background_of(reference)
+        background = checks.background_of(reference)
+        self._backgrounds = [np.vstack([background, settle.unlike_pad(housing)]) for housing in self._housings]
         if profile.patches:
             self._true = _patch_colours(reference, self._patches)
             self._shading = Shading(view, np.concatenate([pads, self.aligner.in_view(self._patches)]))
@@ -121,14 +121,27 @@ class _Scene:
 
     def prepare(self, rgb: Rgb, pose: Pose) -> Prepared:
         light = self._light(rgb, pose)
+        problem = _first(self._scene_problems(rgb, pose)) or light.problem
         if self._profile.pads:
-            quads = np.array([self._centre(rgb, box, light, i) for i, box in enumerate(pose.place(self._pads))])
-        else:
-            quads = geometry.project(self._outline, pose.homography)
-        seen = _cut_all(rgb, quads, TILE if self._profile.pads else WHOLE)
+            return self._prepare_pads(rgb, pose, light, problem)
+        whole = geometry.project(self._outline, pose.homography)
+        seen = geometry.cut(rgb, whole[0], (WHOLE, WHOLE))
+        return _prepared(light.correct(seen, 0)[None], whole, rgb, problem or checks.check_spots(seen))
+
+    def _prepare_pads(self, rgb: Rgb, pose: Pose, light: _Light, problem: str | None) -> Prepared:
+        pads, boxes = self._profile.pads, pose.place(self._pads)
+        slips = np.array([self._slip(rgb, box, light, index) for index, box in enumerate(boxes)])
+        centres = np.array([settle.part_of(box, slip, settle.CENTRE) for box, slip in zip(boxes, slips, strict=True)])
+        seen = _cut_all(rgb, centres, TILE)
         tiles = np.array([light.correct(tile, index) for index, tile in enumerate(seen)])
-        problem = next(filter(None, self._problems(rgb, pose, light, seen, tiles)), None)
-        return _prepared(tiles, quads, rgb, problem)
+        problem = (
+            problem
+            or _first(map(checks.check_place, pads, tiles, self._backgrounds))
+            or _first(map(checks.check_glare, pads, seen))
+            or self._checks.cover(pose.view, pads, [bool(slip.any()) for slip in slips])
+            or _first(map(checks.check_colour, pads, tiles, self._backgrounds))
+        )
+        return _prepared(tiles, centres, rgb, problem)
 
     def _zoom(self, pose: Pose) -> float:
         return float(geometry.sides(pose.place(self._outline)).sum() / geometry.sides(self._outline).sum())
@@ -142,27 +155,24 @@ class _Scene:
         problem = checks.check_patches(seen, self._true, correction)
         return _Light(shades if self._profile.pads else np.ones(1), correction, problem)
 
-    def _centre(self, rgb: Rgb, box: Floats, light: _Light, index: int) -> Floats:
+    def _slip(self, rgb: Rgb, box: Floats, light: _Light, index: int) -> Floats:
         cells = light.correct(geometry.cut(rgb, box, (settle.CELLS, settle.CELLS)), index)
-        return settle.part_of(box, settle.slip(to_lab(cells.astype(float)), self._housings[index]), settle.CENTRE)
+        return settle.slip(to_lab(cells.astype(float)), self._housings[index])
 
-    def _problems(self, rgb: Rgb, pose: Pose, light: _Light, seen: Rgb, tiles: Rgb) -> Iterator[str | None]:
-        """Causes come before their effects: a dark photo's patches look wrong too."""
-        pads, boxes = self._profile.pads, pose.place(np.concatenate([self._pads, self._patches]))
-        names = [f"{pad.name} pad" for pad in pads] + ["colour patch"] * len(self._patches)
-        for name, box in zip(names, boxes, strict=True):
+    def _scene_problems(self, rgb: Rgb, pose: Pose) -> Iterator[str | None]:
+        """Causes come before their effects: a tiny cartridge looks blurred too."""
+        names = [f"The {pad.name} pad" for pad in self._profile.pads] + ["A colour patch"] * len(self._patches)
+        for name, box in zip(names, pose.place(np.concatenate([self._pads, self._patches])), strict=True):
             if not geometry.inside(geometry.scaled(box, settle.CENTRE), size_of(rgb)).all():
                 yield checks.OUT_OF_VIEW.format(name)
         yield self._checks.exposure(pose.view)
-        if pads and geometry.sides(boxes[: len(pads)]).min() < min(
-            _FEWEST_PIXELS, geometry.sides(self._pads).min() / 2
-        ):
+        if self._zoom(pose) < self._detail / 4:
             yield checks.TOO_FAR
         yield self._checks.focus(pose.view)
-        yield light.problem
-        yield from map(checks.check_glare, pads, seen) if pads else map(checks.check_spots, seen)
-        yield self._checks.cover(pose.view, pads)
-        yield from (checks.check_colour(pad, tile, self._background) for pad, tile in zip(pads, tiles, strict=False))
+
+
+def _first(problems: Iterable[str | None]) -> str | None:
+    return next(filter(None, problems), None)
 
 
 def _refuse_stray_boxes(profile: Profile, size: tuple[int, int]) -> None:

@@ -32,9 +32,14 @@ def part_of(quad: Floats, shift: Floats, share: float) -> Floats:
 
 
 def housing_beside(reference: Rgb, quad: Floats) -> Floats:
-    """(3, 3, 3): the CIELAB colour just outside each side and corner of a box, by row and column."""
+    """(3, 3, 3): the CIELAB colour just outside each side and corner of a box, around the pad's own."""
     spots = [part_of(quad, 0.7 * np.array([x, y]), 0.2) for y, x in product((-1, 0, 1), repeat=2)]
     return to_lab(typical(np.array([geometry.cut(reference, spot, (4, 4)) for spot in spots]))).reshape(3, 3, 3)
+
+
+def unlike_pad(housing: Floats) -> Floats:
+    """(n, 3): the colours beside a box that are not just more of its pad."""
+    return housing[np.linalg.norm(housing - housing[1, 1], axis=2) > _SAME]
 
 
 def slip(box: Floats, housing: Floats) -> Floats:

@@ -1,0 +1,125 @@
+"""Read the printed swatches of real urine-strip charts as if they were pads: `python -m benchmarks.ckd_dipstick`.
+
+The profile comes from one photo. Five rows of its chart are the constant patches and the other five rows' swatches are
+the pads, and then the two swap. The other photos are read at all quarter turns in rotation, and one that is not
+located counts as wrong. A photo with a problem is scored like any other.
+"""
+
+import argparse
+import csv
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labeltool.learning.networks import build, score
+from labeltool.profiles import Box, Level, Pad, Profile
+from labeltool.recipes import default_recipe
+from labeltool.records import Rgb
+from labeltool.vision.decode import decode, encode_png
+from labeltool.vision.prepare import Preparer
+
+REFERENCE = "dip_013"
+ROWS = ("urobilinogen", "glucose", "bilirubin", "ketones", "sg", "blood", "ph", "protein", "nitrite", "leukocytes")
+TARGETS = {"exact": 0.93, "within_one": 0.995}
+
+
+@dataclass(frozen=True)
+class Swatch:
+    row: str
+    position: int
+    box: Box
+
+
+def measure(data: Path, *, reference: str = REFERENCE, half: Sequence[str] = ROWS[::2]) -> dict[str, dict[str, float]]:
+    """Shares of swatches read exactly and within one level, and of photos located and flagged, by kind of patches."""
+    folder = data / "ckd-dipstick"
+    reference_file = folder / "images" / f"{reference}.jpg"
+    swatches = read_swatches(folder, reference)
+    others = sorted(set((folder / "images").glob("*.jpg")) - {reference_file})
+    photos = [encode_png(np.rot90(decode(path.read_bytes()), turn % 4)) for turn, path in enumerate(others)]
+    one, other = [s for s in swatches if s.row in half], [s for s in swatches if s.row not in half]
+    splits = {
+        "five rows": [(one, [s.box for s in other]), (other, [s.box for s in one])],
+        "one white patch": [(swatches, [_blank_paper(swatches)])],
+    }
+    return {name: _figures(reference_file.read_bytes(), photos, runs) for name, runs in splits.items()}
+
+
+def read_swatches(folder: Path, photo: str) -> list[Swatch]:
+    with (folder / "patches.csv").open(encoding="utf-8", newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["kind"] == "swatch" and Path(row["file"]).stem == photo]
+    swatches = [
+        Swatch(r["analyte"], int(r["level"]) - 1, (int(r["x"]), int(r["y"]), int(r["w"]), int(r["h"]))) for r in rows
+    ]
+    return sorted(swatches, key=lambda swatch: (ROWS.index(swatch.row), swatch.position))
+
+
+def profile_of(reference: Rgb, swatches: Sequence[Swatch], patches: Sequence[Box]) -> Profile:
+    """Each swatch is a pad whose levels are its row's swatches. Which are normal plays no part here."""
+    levels: dict[str, list[Level]] = {}
+    for swatch in swatches:
+        level = Level(name=str(swatch.position + 1), colour=_colour(reference, swatch.box), normal=swatch.position == 0)
+        levels.setdefault(swatch.row, []).append(level)
+    pads = tuple(Pad(name=f"{s.row} {s.position + 1}", box=s.box, levels=tuple(levels[s.row])) for s in swatches)
+    return Profile(
+        kind="cartridge", name="Dipstick chart", reference="reference.jpg", patches=tuple(patches), pads=pads
+    )
+
+
+def _colour(rgb: Rgb, box: Box) -> str:
+    x, y, width, height = box
+    centre = rgb[y + height // 4 : y + 3 * height // 4, x + width // 4 : x + 3 * width // 4]
+    return "#" + bytes(np.median(centre, axis=(0, 1)).round().astype(np.uint8)).hex()
+
+
+def _blank_paper(swatches: Sequence[Swatch]) -> Box:
+    """The bilirubin row has a gap between its first two swatches."""
+    (x, y, width, height), (next_x, next_y, _, _) = [s.box for s in swatches if s.row == "bilirubin"][:2]
+    return (x + next_x) // 2, (y + next_y) // 2, width, height
+
+
+def _figures(reference: bytes, photos: list[bytes], runs: list[tuple[list[Swatch], list[Box]]]) -> dict[str, float]:
+    errors, flags = zip(*(_read(reference, photos, swatches, patches) for swatches, patches in runs), strict=True)
+    levels_off = np.hstack(errors)
+    return {
+        "exact": float((levels_off == 0).mean()),
+        "within_one": float((levels_off <= 1).mean()),
+        "located": float(np.isfinite(levels_off).all(axis=1).mean()),
+        "flagged": float(np.any(flags, axis=0).mean()),
+    }
+
+
+def _read(
+    reference: bytes, photos: list[bytes], swatches: list[Swatch], patches: list[Box]
+) -> tuple[NDArray[np.float64], list[bool]]:
+    """How many levels off each (photo, swatch) is read, infinite if not located, and which photos have a problem."""
+    profile = profile_of(decode(reference), swatches, patches)
+    preparer = Preparer(profile, reference)
+    prepared = [preparer.prepare(photo) for photo in photos]
+    network = build(default_recipe(profile), profile, preparer.shape)
+    positions = score(network, np.stack([each.pixels for each in prepared]))["position"]
+    levels = positions.round().clip(0, [len(pad.levels) - 1 for pad in profile.pads])
+    errors = np.abs(levels - [swatch.position for swatch in swatches])
+    errors[[not each.regions for each in prepared]] = np.inf
+    return errors, [each.problem is not None for each in prepared]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--reference", default=REFERENCE, help="the photo to set up from")
+    parser.add_argument("--half", nargs=5, choices=ROWS, default=ROWS[::2], metavar="ROW", help="one half of the chart")
+    options = parser.parse_args()
+    if not os.environ.get("LABELTOOL_DATA"):
+        raise SystemExit("Set LABELTOOL_DATA to the folder that holds ckd-dipstick.")
+    results = measure(Path(os.environ["LABELTOOL_DATA"]), reference=options.reference, half=options.half)
+    print(f"{'Patches':16}{'Exact':>12}{'Within one':>12}{'Located':>12}{'Flagged':>12}")
+    for name, figures in (results | {"target": TARGETS}).items():
+        print(f"{name:16}" + "".join(f"{share:12.2%}" for share in figures.values()))
+
+
+if __name__ == "__main__":
+    main()
