@@ -1,6 +1,6 @@
-"""A learned correction to chart positions: for each pad, a mixture of Gaussian processes over colour."""
+"""A learned, smooth correction to what the chart says: for each pad, a mixture of Gaussian processes over colour."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 
 import torch
@@ -8,69 +8,78 @@ from torch import Tensor, nn
 
 from labeltool.learning.chart import Placing
 from labeltool.learning.colours import spread_out, squared_distances
-from labeltool.learning.propagation import Labels, Prior, infer
-from labeltool.records import Progress
+from labeltool.learning.propagation import Likelihood, Prior, infer
 
 ANCHORS = 48
 """Colours a pad at which the correction is held. A fixed number keeps training linear in the number of labels."""
-CAUTION = 1.0
-"""Before any label, a candidate's odds fall as its size to this power: the chart is trusted until shown wrong."""
-JITTER = 1e-4
 WIDE = 3.0
-SHARE = 0.5
-CHART_NOISE = 0.0
-GROW = 20.0
+"""Half of a correction reaches this many times further than the rest, as a shift of the whole row does."""
+ASTRAY = 20.0
+"""This far from the chart's path, in CIELAB units, the correction has twice the variance."""
+JITTER = 1e-4
 
 
 class Correction(nn.Module):
-    """Unfitted, it corrects nothing and adds its prior's doubt."""
+    """Its candidates are all combinations of a reach, a size and a noise. Unfitted, it only adds a little doubt."""
 
-    reach: Tensor
+    reaches: Tensor
     size: Tensor
     noise: Tensor
     anchors: Tensor
     whiten: Tensor
-    """Turns likeness to the anchors into features whose weights are independent before any label."""
+    """For each reach, turns likeness to the anchors into features whose weights are independent before any label."""
     weights: Tensor
     covariance: Tensor
     belief: Tensor
 
     def __init__(self, pads: int, reaches: Sequence[float], sizes: Sequence[float], noises: Sequence[float]) -> None:
         super().__init__()
-        candidates = torch.tensor(list(product(reaches, sizes, noises))).double()
-        for name, column in zip(("reach", "size", "noise"), candidates.T, strict=True):
-            self.register_buffer(name, column.reshape(-1, 1, 1).clone())
-        each = (len(candidates), pads)
-        self.register_buffer("anchors", candidates.new_zeros(pads, ANCHORS, 3))
-        self.register_buffer("whiten", candidates.new_zeros(*each, ANCHORS, ANCHORS))
-        self.register_buffer("weights", candidates.new_zeros(*each, ANCHORS))
-        self.register_buffer("covariance", candidates.new_zeros(*each, ANCHORS, ANCHORS))
-        smallest = (self.size == self.size.min()).double().squeeze(-1)
-        self.register_buffer("belief", (smallest / smallest.sum()).repeat(1, pads))
+        size, noise, _ = torch.tensor(list(product(sizes, noises, reaches))).T.reshape(3, -1, 1, 1)
+        cautious = ((size == size.min()) & (noise == noise.min())).squeeze(-1)
+        self.register_buffer("reaches", torch.tensor(reaches).reshape(-1, 1, 1, 1))
+        self.register_buffer("size", size.clone())
+        self.register_buffer("noise", noise.clone())
+        self.register_buffer("anchors", torch.zeros(pads, ANCHORS, 3))
+        self.register_buffer("whiten", torch.zeros(len(reaches), pads, ANCHORS, ANCHORS))
+        self.register_buffer("weights", torch.zeros(len(size), pads, ANCHORS))
+        self.register_buffer("covariance", torch.zeros(len(size), pads, ANCHORS, ANCHORS))
+        self.register_buffer("belief", (cautious / cautious.sum()).repeat(1, pads))
+        self.double()
+        self.covariance = self.covariance.float()  # Nearly all of a version's bytes.
 
     def forward(self, colours: Tensor, placing: Placing) -> tuple[Tensor, Tensor]:
         """The mean and variance of each candidate's corrected position, as (candidates, pads, N)."""
         features, noise = self._features(colours, placing)
         shift = (features @ self.weights.unsqueeze(-1)).squeeze(-1)
-        return placing.position + shift, noise + ((features @ self.covariance) * features).sum(-1)
+        return placing.position + shift, noise + ((features @ self.covariance.double()) * features).sum(-1)
 
-    def fit(self, colours: Tensor, placing: Placing, labels: Labels, progress: Progress) -> None:
-        """Learn from (pads, N, 3) colours."""
+    def mix(self, values: Tensor) -> Tensor:
+        """Average (candidates, pads, N) by the belief in each candidate."""
+        return (self.belief.unsqueeze(-1) * values).sum(0)
+
+    def fit(
+        self, colours: Tensor, placing: Placing, likelihoods: Sequence[Likelihood], on_sweep: Callable[[float], None]
+    ) -> Tensor:
+        """Learn from (pads, N, 3) colours, and return each one's position as predicted without its own label."""
         self.anchors.copy_(torch.stack([row[spread_out(row, ANCHORS)] for row in colours]))
         identity = torch.eye(ANCHORS, dtype=colours.dtype)
         lower = torch.linalg.cholesky(self._likeness(self.anchors) + JITTER * identity)
         self.whiten.copy_(torch.linalg.solve_triangular(lower, identity, upper=False).mT)
-        prior = Prior(placing.position, *self._features(colours, placing), -CAUTION * self.size.log().squeeze(-1))
-        for name, value in infer(prior, labels, progress)._asdict().items():
-            self.get_buffer(name).copy_(value)
+        # The odds fall with size, so that the chart is trusted until labels show it wrong.
+        log_odds = -self.size.log().squeeze(-1)
+        posterior = infer(Prior(placing.position, *self._features(colours, placing), log_odds), likelihoods, on_sweep)
+        self.weights.copy_(posterior.weights)
+        self.covariance.copy_(posterior.covariance)
+        self.belief.copy_(posterior.belief)
+        return posterior.left_out
 
     def _likeness(self, colours: Tensor) -> Tensor:
-        gaps = squared_distances(colours, self.anchors) / self.reach.square().unsqueeze(-1)
-        return (1 - SHARE) * torch.exp(-gaps / 2) + SHARE * torch.exp(-gaps / (2 * WIDE**2))
+        gaps = squared_distances(colours, self.anchors) / (2 * self.reaches.square())
+        return (torch.exp(-gaps) + torch.exp(-gaps / WIDE**2)) / 2
 
     def _features(self, colours: Tensor, placing: Placing) -> tuple[Tensor, Tensor]:
         """Features, and the variance that they cannot account for."""
-        features = self._likeness(colours) @ self.whiten
-        size = self.size * (1 + (placing.distance / GROW).square()).sqrt()
+        features = (self._likeness(colours) @ self.whiten).repeat(len(self.size) // len(self.reaches), 1, 1, 1)
+        size = self.size * (1 + (placing.distance / ASTRAY).square()).sqrt()
         missed = size.square() * (1 - features.square().sum(-1)).clamp(min=0)
-        return size.unsqueeze(-1) * features, missed + self.noise.square() + CHART_NOISE * placing.variance
+        return size.unsqueeze(-1) * features, missed + self.noise.square() + placing.variance

@@ -1,18 +1,25 @@
-"""The pad reader: place each pad's colour on its row of the chart, and let labels correct the placing."""
+"""The pad reader: place each pad's colour on its row of the chart, and let labels correct the reading.
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated
+Levels correct the position on the row. Verdicts then correct the margin, which is how far that position lies outside
+the normal range. A verdict does not say on which side a pad is out, and taught as a position it drags colours to the
+wrong end of the row. Coming second, it also has the last word on a borderline pad.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Annotated, NamedTuple
 
 import torch
 from pydantic import Field, JsonValue, PositiveFloat
 from torch import Tensor, nn
 
 from labeltool.errors import LabeltoolError
-from labeltool.learning.chart import FAR, Chart, normal_runs, span
+from labeltool.learning.chart import FAR, Chart, Placing
 from labeltool.learning.colours import spread_out, squared_distances, to_lab
 from labeltool.learning.correction import Correction
+from labeltool.learning.likelihoods import Levels, Verdicts
 from labeltool.learning.network import Network, batches
-from labeltool.learning.propagation import Labels
+from labeltool.learning.propagation import below
 from labeltool.profiles import Pad, Profile, Section
 from labeltool.records import Example, Progress
 
@@ -22,6 +29,8 @@ SPECK = 8.0
 """A cell this far from its pad's colour, in CIELAB units, counts a quarter as much as one that matches."""
 KNOWN = 64
 """Labelled colours kept for each pad, to tell what is strange."""
+FADE = 30.0
+"""This far from the chart's path, in CIELAB units, the chart's margin counts half."""
 LOGISTIC = 1.702
 """Scales a logistic curve to match the normal one. Its heavier tails keep far-off readings from seeming certain."""
 LEAST_CHANCE = 2**-13
@@ -38,6 +47,17 @@ class Settings(Section):
     noises: Choices
     wrong_labels: Annotated[float, Field(gt=0, lt=0.5)]
     off_chart: PositiveFloat
+
+
+class Lessons(NamedTuple):
+    """The examples as tensors of (pads, N), apart from the colours, which are (pads, N, 3)."""
+
+    colours: Tensor
+    levels: Tensor
+    """The index of the level that was set, or -1."""
+    abnormal: Tensor
+    blamed: Tensor
+    """The verdict is abnormal, and so is the level set on this pad."""
 
 
 class Evidence(nn.Module):
@@ -66,7 +86,9 @@ class PadReader(Network):
         self.settings = Settings.model_validate(settings)
         self.pads = profile.pads
         self.chart = Chart(self.pads)
-        self.correction = Correction(len(self.pads), self.settings.reaches, self.settings.sizes, self.settings.noises)
+        candidates = (self.settings.reaches, self.settings.sizes, self.settings.noises)
+        self.positions = Correction(len(self.pads), *candidates)
+        self.margins = Correction(len(self.pads), *candidates)
         self.evidence = Evidence()
         self.register_buffer("known", self.chart.swatches[:, :1].repeat(1, KNOWN, 1))
         self.register_buffer("off_chart", torch.tensor([self.settings.off_chart]).double())
@@ -78,7 +100,7 @@ class PadReader(Network):
         nearest = (squared_distances(colours, self.known).amin(-1) + 1e-6).sqrt()
         outputs = {
             "logit": evidence + (1 - torch.exp(-evidence)).log(),
-            "position": position.T,
+            "position": self._agreeing(position, chance).T,
             "pad_logit": (chance / (1 - chance)).log().T,
             "strangeness": (torch.minimum(distance, nearest) / self.off_chart).T,
         }
@@ -90,36 +112,73 @@ class PadReader(Network):
         if not examples:
             return
         colours = torch.cat([pad_colours(batch)[0] for batch in batches(examples)], 1)
-        abnormal = torch.tensor([example.abnormal for example in examples])
-        levels = colours.new_tensor([[[_level_span(pad, example)] for example in examples] for pad in self.pads])
-        labels = Labels(abnormal, self.chart.normal.unsqueeze(1), levels, self.settings.wrong_labels)
-        self.correction.fit(colours, self.chart(colours), labels, progress)
-        self._remember(colours, abnormal)
+        levels = torch.tensor([[_level_index(pad, example) for example in examples] for pad in self.pads])
+        abnormal = torch.tensor([example.abnormal for example in examples]).expand_as(levels)
+        blamed = abnormal & (levels >= 0) & self.chart.abnormal.gather(1, levels.clamp(min=0)).bool()
+        lessons = Lessons(colours, levels, abnormal, blamed)
+        position = self._learn_positions(lessons, lambda done: progress(done / 2, "Learning from levels"))
+        self._learn_margins(lessons, position, lambda done: progress((1 + done) / 2, "Learning from verdicts"))
+        self._remember(lessons)
 
     @torch.no_grad()
     def baseline(self, pixels: Tensor) -> Tensor:
         """Each pad in the normal swatch that the model is surest of."""
-        chance = self._read(self.chart.swatches)[1]
-        rows = [
-            pad.levels[min((index for run in normal_runs(pad) for index in run), key=row.tolist().__getitem__)].rgb
-            for pad, row in zip(self.pads, chance, strict=True)
-        ]
-        return (torch.tensor(rows).T / 255).repeat_interleave(pixels.shape[2], 1).unsqueeze(1).expand_as(pixels)
+        surest = (self._read(self.chart.swatches)[1] + self.chart.abnormal).argmin(1).minimum(self.chart.steps.long())
+        rgb = torch.tensor([pad.levels[index].rgb for pad, index in zip(self.pads, surest, strict=True)])
+        return (rgb.T / 255).repeat_interleave(pixels.shape[2], 1).unsqueeze(1).expand_as(pixels)
 
     def _read(self, colours: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """For (pads, N, 3) colours: the corrected position, the chance of abnormal and the distance from the chart."""
+        """For (pads, N, 3) colours: the position, the chance of abnormal and the distance from the chart."""
         placing = self.chart(colours)
-        mean, variance = self.correction(colours, placing)
-        margins = (self.chart.normal.unsqueeze(1) - mean[..., None, None]) / variance.sqrt()[..., None, None]
-        below = 1 / (1 + torch.exp(-(LOGISTIC * margins).clamp(-40, 40)))
-        belief = self.correction.belief.unsqueeze(-1)
-        chance = 1 - (belief * (below[..., 1] - below[..., 0]).sum(-1)).sum(0)
-        return (belief * mean).sum(0), LEAST_CHANCE + (1 - 2 * LEAST_CHANCE) * chance, placing.distance
+        position = self.positions.mix(self.positions(colours, placing)[0])
+        mean, variance = self.margins(colours, self._margin(position, placing))
+        chance = self.margins.mix(1 / (1 + torch.exp(-(LOGISTIC * mean / variance.sqrt()).clamp(-40, 40))))
+        return position, LEAST_CHANCE + (1 - 2 * LEAST_CHANCE) * chance, placing.distance
 
-    def _remember(self, colours: Tensor, abnormal: Tensor) -> None:
+    def _margin(self, position: Tensor, placing: Placing) -> Placing:
+        """It levels off a swatch from the boundary and fades off the chart, so that a few labels can overrule it."""
+        margin, outwards = self.chart.margin(position)
+        faded = margin.tanh() / (1 + (placing.distance / FADE).square())
+        return placing._replace(position=torch.where(outwards == 0, margin, faded))
+
+    def _agreeing(self, position: Tensor, chance: Tensor) -> Tensor:
+        """Where verdicts have overruled a position, move it over the nearest boundary, into the next level."""
+        margin, outwards = self.chart.margin(position)
+        lean = chance - 0.5
+        return torch.where(margin * lean < 0, position + outwards * (lean - margin), position)
+
+    def _learn_positions(self, lessons: Lessons, on_sweep: Callable[[float], None]) -> Tensor:
+        """Returns positions that owe nothing to their own labels, so that the margins learn how far to trust them."""
+        self.positions.weights.zero_()
+        position = self.chart(lessons.colours).position
+        given = (lessons.levels >= 0).any(0)
+        if given.any():
+            colours, levels, abnormal, blamed = (part[:, given] for part in lessons)
+            low = torch.where(levels > 0, levels - 0.5, -FAR)
+            high = torch.where((levels >= 0) & (levels < self.chart.steps.unsqueeze(1)), levels + 0.5, FAR)
+            wrong = self.settings.wrong_labels
+            likelihoods = (Levels(low, high, wrong), Verdicts(self.chart.in_range, abnormal, blamed, wrong))
+            position[:, given] = self.positions.fit(colours, self.chart(colours), likelihoods, on_sweep)
+        return position
+
+    def _learn_margins(self, lessons: Lessons, position: Tensor, on_sweep: Callable[[float], None]) -> None:
+        """Each swatch counts as one more label, which holds the reading in place when labels are all of one class."""
+        chart = self.chart
+        printed = torch.arange(chart.swatches.shape[1]) <= chart.steps.unsqueeze(1)
+        colours = torch.cat([lessons.colours, chart.swatches], 1)
+        margin = self._margin(torch.cat([position, chart(chart.swatches).position], 1), chart(colours))
+        verdicts = Verdicts(
+            in_range=partial(below, 0.0),
+            abnormal=torch.cat([lessons.abnormal, chart.abnormal.bool()], 1),
+            singled_out=torch.cat([lessons.blamed, printed], 1),
+            wrong=self.settings.wrong_labels,
+        )
+        self.margins.fit(colours, margin, [verdicts], on_sweep)
+
+    def _remember(self, lessons: Lessons) -> None:
         """Keep the colours that a label vouches for. An abnormal verdict says nothing of the pads not to blame."""
-        vouched = (self._read(colours)[1] > 0.5) == abnormal
-        for known, swatches, row, kept in zip(self.known, self.chart.swatches, colours, vouched, strict=True):
+        vouched = ~lessons.abnormal | (lessons.levels >= 0) | (self._read(lessons.colours)[1] > 0.5)
+        for known, swatches, row, kept in zip(self.known, self.chart.swatches, lessons.colours, vouched, strict=True):
             candidates = torch.cat([swatches, row[kept]])
             known.copy_(candidates[spread_out(candidates, KNOWN)])
 
@@ -139,8 +198,5 @@ def pad_colours(pixels: Tensor) -> tuple[Tensor, Tensor]:
     return colours.squeeze(2), shares
 
 
-def _level_span(pad: Pad, example: Example) -> tuple[float, float]:
-    for index, level in enumerate(pad.levels):
-        if level.name == example.levels.get(pad.name):
-            return span(pad, index, index)
-    return -FAR, FAR
+def _level_index(pad: Pad, example: Example) -> int:
+    return next((index for index, level in enumerate(pad.levels) if level.name == example.levels.get(pad.name)), -1)

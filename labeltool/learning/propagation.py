@@ -1,40 +1,23 @@
-"""Expectation propagation for positions that are only known to lie inside or outside ranges.
+"""Expectation propagation: Bayesian linear regression from labels that only say in which range a value lies.
 
-Each label is replaced by the Gaussian factor that moves a position's mean and variance as the label itself does, given
-all the other labels (Rasmussen and Williams, Gaussian Processes for Machine Learning, section 3.6). Several candidate
-priors are fitted side by side, so positions are (candidates, pads, N) throughout.
+Each label is replaced by the Gaussian factor that moves a value's mean and variance as the label itself does, given all
+the other labels (Rasmussen and Williams, Gaussian Processes for Machine Learning, section 3.6). Several candidate
+priors are fitted side by side, so values are (candidates, pads, N) throughout.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from labeltool.records import Progress
-
 SWEEPS = 16
 DAMPING = 0.5
-LEVEL_NOISE = 0.15
-"""How far, in levels, people differ on where one level ends and the next begins."""
 
 
-@dataclass(frozen=True)
-class Labels:
-    abnormal: Tensor
-    """(N,) booleans."""
-    normal: Tensor
-    """(pads, 1, ranges, 2): the normal ranges."""
-    levels: Tensor
-    """(pads, N, 1, 2): the range of the level that was set, or the whole row."""
-    wrong: float
-    """The share expected to be wrong."""
-
-
-@dataclass(frozen=True)
-class Prior:
-    """A position is `start + features @ weights` and noise, with standard normal weights."""
+class Prior(NamedTuple):
+    """A value is `start + features @ weights` and noise, with standard normal weights."""
 
     start: Tensor
     features: Tensor
@@ -51,10 +34,12 @@ class Posterior(NamedTuple):
     covariance: Tensor
     belief: Tensor
     """(candidates, pads), summing to 1 for each pad."""
+    left_out: Tensor
+    """(pads, N): each value as predicted without its own label."""
 
 
 class Chance(NamedTuple):
-    """A probability, with its first and second derivatives by the mean of the position."""
+    """A probability, with its first and second derivatives by the mean of the value."""
 
     value: Tensor
     slope: Tensor
@@ -64,55 +49,54 @@ class Chance(NamedTuple):
         return Chance(floor + gain * self.value, gain * self.slope, gain * self.bend)
 
 
-def within(mean: Tensor, variance: Tensor, ranges: Tensor) -> Chance:
-    """The chance that a Gaussian falls in one of (..., ranges, 2)."""
+Likelihood = Callable[[Tensor, Tensor, Tensor], Chance]
+"""The chance of each label, from the values' means and variances and the belief in each candidate."""
+
+
+def below(edge: Tensor | float, mean: Tensor, variance: Tensor) -> Chance:
+    """The chance that a Gaussian value is less than the edge."""
     spread = variance.sqrt()
-    z = ((ranges - mean[..., None, None]) / spread[..., None, None]).clamp(-9, 9).flatten(-2)
-    signs = z.new_tensor([-1, 1]).repeat(ranges.shape[-2])
+    z = ((edge - mean) / spread).clamp(-9, 9)
     density = torch.exp(-z.square() / 2) / math.sqrt(2 * math.pi)
-    return Chance(torch.special.ndtr(z) @ signs, -(density @ signs) / spread, -((z * density) @ signs) / variance)
+    return Chance(torch.special.ndtr(z), -density / spread, -z * density / variance)
 
 
-def verdict_chance(mean: Tensor, variance: Tensor, labels: Labels, belief: Tensor) -> Chance:
-    """The chance of each verdict. Normal needs every pad in range, so a pad is blamed only if no other explains it."""
-    inside = within(mean, variance, labels.normal)
-    in_range = (belief.unsqueeze(-1) * inside.value).sum(0).clamp(min=1e-12).log()
-    others = (in_range.sum(0) - in_range).exp() * (1 - 2 * labels.wrong)
-    return inside.scaled(
-        torch.where(labels.abnormal, -others, others), torch.where(labels.abnormal, 1 - labels.wrong, labels.wrong)
-    )
+def between(low: Tensor, high: Tensor, mean: Tensor, variance: Tensor) -> Chance:
+    return Chance(*map(torch.sub, below(high, mean, variance), below(low, mean, variance)))
 
 
-def level_chance(mean: Tensor, variance: Tensor, labels: Labels) -> Chance:
-    return within(mean, variance + LEVEL_NOISE**2, labels.levels).scaled(1 - labels.wrong, labels.wrong)
-
-
-def infer(prior: Prior, labels: Labels, progress: Progress) -> Posterior:
-    """Each example has two factors a pad, stacked along the first axis: its verdict's and its level's."""
-    precision = prior.features.new_zeros(2, *prior.features.shape[:-1])
+def infer(prior: Prior, likelihoods: Sequence[Likelihood], on_sweep: Callable[[float], None]) -> Posterior:
+    """Each value has one factor for each likelihood. They are stacked along a new first axis."""
+    precision = prior.features.new_zeros(len(likelihoods), *prior.features.shape[:-1])
     pull = torch.zeros_like(precision)
     belief = prior.log_odds.softmax(0)
     for sweep in range(SWEEPS):
-        progress(sweep / SWEEPS, "Learning a correction to the chart")
+        on_sweep(sweep / SWEEPS)
         weights, root = _solve(prior.features, precision.sum(0), pull.sum(0))
         mean = (prior.features @ weights.unsqueeze(-1)).squeeze(-1)
         variance = (prior.features @ root.mT).square().sum(-1) + 1e-12
+        left_mean, left_variance = _without(mean, variance, precision, pull)
+        chances = [
+            likelihood(prior.start + left_mean[index], prior.noise + left_variance[index], belief)
+            for index, likelihood in enumerate(likelihoods)
+        ]
+        chance = Chance(*map(torch.stack, zip(*chances, strict=True)))
 
-        # What all the other factors say of each position.
-        left_variance = variance / (1 - variance * precision).clamp(min=1e-6)
-        left_mean = left_variance * (mean / variance - pull)
-        position, doubt = prior.start + left_mean, prior.noise + left_variance
-        verdicts = verdict_chance(position[0], doubt[0], labels, belief)
-        chance = Chance(*map(torch.stack, zip(verdicts, level_chance(position[1], doubt[1], labels), strict=True)))
-
-        # The marginal likelihood of each candidate: each factor's own normaliser, then that of the weights.
+        # The marginal likelihood of each candidate: each factor's own normaliser, and that of the weights.
         scale = (left_mean.square() / left_variance - mean.square() / variance + (left_variance / variance).log()) / 2
         fit = (pull.sum(0) * mean).sum(-1) / 2 + root.diagonal(dim1=-2, dim2=-1).log().sum(-1)
         belief = (prior.log_odds + fit + (chance.value.log() + scale).sum((0, -1))).softmax(0)
 
+        left_out = _without(mean, variance, precision.sum(0), pull.sum(0))[0]
         wanted_precision, wanted_pull = _match(chance, left_mean, left_variance)
         precision, pull = precision.lerp(wanted_precision, DAMPING), pull.lerp(wanted_pull, DAMPING)
-    return Posterior(weights, root.mT @ root, belief)
+    return Posterior(weights, root.mT @ root, belief, prior.start + (belief.unsqueeze(-1) * left_out).sum(0))
+
+
+def _without(mean: Tensor, variance: Tensor, precision: Tensor, pull: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean and variance that are left when a factor is taken away."""
+    left = variance / (1 - variance * precision).clamp(min=1e-6)
+    return left * (mean / variance - pull), left
 
 
 def _solve(features: Tensor, precision: Tensor, pull: Tensor) -> tuple[Tensor, Tensor]:
