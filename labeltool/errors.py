@@ -19,6 +19,10 @@ class RigError(LabeltoolError):
     """The rig cannot be reached, or refused a request."""
 
 
+class StoreError(LabeltoolError):
+    """The database cannot be used just now. The same request may succeed later."""
+
+
 def first_fault(error: ValidationError) -> str:
     """Say where the first fault in a document is, counting list items from 1."""
     fault = error.errors()[0]

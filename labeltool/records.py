@@ -1,14 +1,16 @@
 """The typed values that every layer shares."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Literal, Protocol
+from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
-from labeltool.profiles import Box
+from labeltool.profiles import Box, Name
 
 Rgb = NDArray[np.uint8]
 """(height, width, 3) sRGB."""
@@ -114,3 +116,69 @@ class Reading(Record):
     pads: tuple[PadReading, ...] = ()
     note: str | None = None
     """Why the verdict is `unsure`, and what to do."""
+
+
+@dataclass(frozen=True)
+class Photo:
+    id: int
+    sha256: str
+    suffix: str
+    name: str
+    """The file name that it first came under."""
+    width: int
+    height: int
+    specimen_id: int
+
+
+Source = Literal["label", "capture", "review", "import"]
+Action = Literal["verdict", "undo", "reread"]
+
+
+class Answer(Record):
+    """One thing that a person said about the photo on screen. It becomes one label row, however often it is sent."""
+
+    uid: str = Field(default_factory=lambda: uuid4().hex, min_length=1, max_length=64)
+    photo_id: int = Field(ge=1, lt=2**63)
+    person: Name
+    source: Source
+    action: Action = "verdict"
+    """`reread` asks for a new blind reading of a test photo."""
+    verdict: Verdict | None = None
+    levels: dict[str, str] = {}
+    shown_version: str | None = Field(default=None, max_length=64)
+    """The model version whose prediction was on screen. None is a blind reading."""
+    undoes: str | None = None
+    """The uid of the answer that an `undo` takes back."""
+
+
+class Label(Answer):
+    """A stored answer."""
+
+    id: int
+    created_at: str
+
+
+@dataclass(frozen=True)
+class Specimen:
+    id: int
+    name: str | None
+    group: str | None
+    split: Split
+    family: int
+    """Shared by specimens that are linked by a group or by copies of one picture."""
+    photos: tuple[Photo, ...]
+    label: Label | None
+    """The label that counts: the reviewer's, else the latest. On the test set, only a blind one."""
+
+
+class Capture(Record):
+    """A photo that the rig took, and what its model said."""
+
+    uid: str
+    name: str
+    captured_at: str
+    reading: Reading | None
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")

@@ -1,9 +1,11 @@
-"""Find the folders that ship with the program."""
+"""Where things are: the folders that ship with the program, and the workspace."""
 
 from pathlib import Path
 from typing import Literal
 
 PACKAGE = Path(__file__).resolve().parent
+
+FOLDER_VARIABLE = "LABELTOOL_WORKSPACE"
 
 
 def shipped(folder: Literal["pages", "models", "data"]) -> Path:

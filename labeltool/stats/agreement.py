@@ -1,0 +1,69 @@
+"""How well a model's verdicts agree with people's labels."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from scipy.stats import binomtest
+from sklearn.metrics import auc, roc_curve
+
+from labeltool.records import Reading, Verdict
+
+
+@dataclass(frozen=True)
+class Share:
+    count: int
+    total: int
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval. With no cases, anything is possible."""
+        if not self.total:
+            return 0.0, 1.0
+        low, high = binomtest(self.count, self.total).proportion_ci(method="wilson")
+        return float(low), float(high)
+
+
+@dataclass(frozen=True)
+class Roc:
+    false_alarm_rates: list[float]
+    catch_rates: list[float]
+    area: float
+
+
+@dataclass(frozen=True)
+class Agreement:
+    confusion: Counter[tuple[Verdict, Verdict]]
+    """Counts by (label, model's verdict)."""
+    roc: Roc | None
+    """None unless both classes are present."""
+
+    @classmethod
+    def of(cls, labels: Sequence[Verdict], readings: Sequence[Reading]) -> Self:
+        confusion = Counter(zip(labels, (reading.verdict for reading in readings), strict=True))
+        if len(set(labels)) < 2:
+            return cls(confusion, None)
+        alarms, catches, _ = roc_curve([label == Verdict.ABNORMAL for label in labels], [r.score for r in readings])
+        return cls(confusion, Roc(alarms.tolist(), catches.tolist(), float(auc(alarms, catches))))
+
+    @property
+    def missed(self) -> Share:
+        """Abnormal, and called normal."""
+        return self._share(Verdict.ABNORMAL, Verdict.NORMAL)
+
+    @property
+    def false_alarms(self) -> Share:
+        return self._share(Verdict.NORMAL, Verdict.ABNORMAL)
+
+    @property
+    def unsure(self) -> Share:
+        count = sum(n for (_, said), n in self.confusion.items() if said == Verdict.UNSURE)
+        return Share(count, self.confusion.total())
+
+    @property
+    def right(self) -> Share:
+        return Share(sum(n for (label, said), n in self.confusion.items() if label == said), self.confusion.total())
+
+    def _share(self, label: Verdict, said: Verdict) -> Share:
+        return Share(self.confusion[label, said], sum(n for (of, _), n in self.confusion.items() if of == label))

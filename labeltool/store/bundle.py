@@ -1,0 +1,124 @@
+"""A model version as files: the folder that the trainer writes, and the archive that goes to the rig."""
+
+import hashlib
+import io
+import shutil
+import zipfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from uuid import uuid4
+
+from pydantic import Field, ValidationError
+
+from labeltool.errors import LabeltoolError, first_fault
+from labeltool.profiles import Profile
+from labeltool.recipes import Recipe
+from labeltool.records import Record
+from labeltool.store.files import sync_folder, write_whole
+
+MANIFEST = "manifest.json"
+WEIGHTS = "weights.safetensors"
+GRAPH = "model.onnx"
+REFERENCE = "reference"
+
+MAX_ARCHIVE_BYTES = 2**30
+
+FileName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]*(\.[a-z0-9]+)?$")]
+
+
+class Manifest(Record):
+    format: Literal[1] = 1
+    name: str
+    created_at: str
+    recipe: Recipe
+    profile: Profile
+    seed: int
+    label_ids: tuple[int, ...]
+    spoiled: int
+    """Labelled specimens that were left out, because no photo of theirs passed the checks."""
+    unsure_between: tuple[float, float]
+    """Scores in this band are `unsure`."""
+    samples: dict[FileName, float]
+    """Photos in the bundle, and the score that the trainer gave each."""
+    files: dict[FileName, str]
+    """The SHA-256 of every other file."""
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Every file is checked as it is read: against the manifest, and the manifest against its digest."""
+
+    manifest: Manifest
+    digest: str
+    _fetch: Callable[[str], bytes]
+
+    @classmethod
+    def in_folder(cls, folder: Path, digest: str | None = None) -> Self:
+        return cls._open(lambda name: (folder / name).read_bytes(), digest)
+
+    @classmethod
+    def in_archive(cls, archive: bytes, digest: str) -> Self:
+        def fetch(name: str) -> bytes:
+            with zipfile.ZipFile(io.BytesIO(archive)) as files:
+                if any(member.compress_type != zipfile.ZIP_STORED for member in files.infolist()):
+                    raise zipfile.BadZipFile("labeltool sends no compressed files")
+                return files.read(name)
+
+        return cls._open(fetch, digest)
+
+    @classmethod
+    def _open(cls, fetch: Callable[[str], bytes], digest: str | None) -> Self:
+        data = _checked(fetch, MANIFEST, digest)
+        try:
+            return cls(Manifest.model_validate_json(data), digest_of(data), fetch)
+        except ValidationError as error:
+            raise LabeltoolError(
+                f"The model's manifest is not understood ({first_fault(error)}). Use one release of labeltool "
+                "for the app and the rig."
+            ) from error
+
+    def read(self, name: str) -> bytes:
+        return _checked(self._fetch, name, self.digest if name == MANIFEST else self.manifest.files.get(name, ""))
+
+    def reference(self) -> bytes | None:
+        return self.read(REFERENCE) if self.manifest.profile.reference else None
+
+    def rig_files(self) -> dict[str, bytes]:
+        """The rig runs the graph, so it has no use for the weights."""
+        return {name: self.read(name) for name in (MANIFEST, *self.manifest.files) if name != WEIGHTS}
+
+    def archive(self) -> bytes:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as files:
+            for name, data in self.rig_files().items():
+                files.writestr(name, data)
+        return buffer.getvalue()
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    """The folder appears whole, in place of any that a crash left there."""
+    draft = folder.with_name(f".{uuid4().hex}.part")
+    try:
+        for name, data in files.items():
+            write_whole(draft / name, data)
+        shutil.rmtree(folder, ignore_errors=True)
+        draft.rename(folder)
+        sync_folder(folder.parent)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _checked(fetch: Callable[[str], bytes], name: str, digest: str | None) -> bytes:
+    try:
+        data = fetch(name)
+    except (OSError, KeyError, zipfile.BadZipFile) as error:
+        raise LabeltoolError(f"The model's file {name} is missing or cut short. Retrain, and push again.") from error
+    if digest is not None and digest_of(data) != digest:
+        raise LabeltoolError(f"The model's file {name} does not match its hash. Retrain, and push again.")
+    return data

@@ -1,0 +1,85 @@
+"""One SQLite file, shared safely by threads and processes."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlite_utils
+
+from labeltool.errors import LabeltoolError, StoreError
+
+LOCK_WAIT_S = 30
+
+Row = dict[str, Any]
+Parameters = Sequence[Any] | dict[str, Any]
+
+
+class Database:
+    """Each thread gets a connection of its own. A commit is on the disk when it returns."""
+
+    def __init__(self, path: Path, migrations: sqlite_utils.Migrations) -> None:
+        self.path = path
+        self._local = threading.local()
+        with self._plain_errors():
+            self._migrate(migrations)
+
+    def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
+        with self._plain_errors():
+            return list(self._db.query(sql, parameters))
+
+    def row(self, sql: str, parameters: Parameters = ()) -> Row | None:
+        return next(iter(self.rows(sql, parameters)), None)
+
+    def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        with self._plain_errors():
+            return [row[0] for row in self._db.execute(sql, parameters)]
+
+    def value(self, sql: str, parameters: Parameters = ()) -> Any:
+        return next(iter(self.column(sql, parameters)), None)
+
+    def run(self, sql: str, parameters: Parameters = ()) -> int:
+        """Run one statement that writes. For an insert, return the new row's id."""
+        with self._plain_errors():
+            return self._db.execute(sql, parameters).lastrowid or 0
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """A transaction that waits for the write lock at its start: SQLite would not wait for it after a read."""
+        with self._plain_errors():
+            if self._db.conn.in_transaction:
+                with self._db.atomic():
+                    yield
+            else:
+                self._db.execute("BEGIN IMMEDIATE")
+                with self._db.conn:
+                    yield
+
+    @property
+    def _db(self) -> sqlite_utils.Database:
+        if not hasattr(self._local, "db"):
+            db = sqlite_utils.Database(sqlite3.connect(self.path, timeout=LOCK_WAIT_S), execute_plugins=False)
+            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
+            self._local.db = db
+        return self._local.db
+
+    def _migrate(self, migrations: sqlite_utils.Migrations) -> None:
+        known = {migration.name for migration in migrations.pending(sqlite_utils.Database(memory=True))}
+        if any(migration.name not in known for migration in migrations.applied(self._db)):
+            raise LabeltoolError(f"{self.path} was written by a newer labeltool. Upgrade labeltool to open it.")
+        if migrations.pending(self._db):
+            with self.writing():
+                migrations.apply(self._db)
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise
+        except sqlite3.DatabaseError as error:
+            raise StoreError(
+                f"Cannot use {self.path}: {error}. Check that the disk has room and the folder can be written to."
+            ) from error

@@ -1,0 +1,49 @@
+"""Labels. Rows are only ever added: a correction or an undo is a new row."""
+
+import json
+from collections.abc import Iterable
+
+from labeltool.records import Answer, Label, now
+from labeltool.store.workspace import Workspace
+
+
+def add(workspace: Workspace, answer: Answer) -> None:
+    db = workspace.db
+    with db.writing():
+        db.run(
+            """INSERT INTO labels
+                   (uid, photo_id, person, source, action, verdict, levels, shown_version, undoes, created_at)
+               VALUES (:uid, :photo_id, :person, :source, :action, :verdict, :levels, :shown_version, :undoes, :now)""",
+            answer.model_dump() | {"levels": json.dumps(answer.levels), "now": now()},
+        )
+        settle(workspace, db.value("SELECT specimen_id FROM photos WHERE id = ?", [answer.photo_id]))
+
+
+def settle(workspace: Workspace, specimen_id: int) -> None:
+    """Note which label counts: a reviewer's before any other, then the latest. On the test set, only a blind one."""
+    workspace.db.run(
+        """UPDATE specimens SET label_id = (
+               SELECT id FROM standing_labels
+               WHERE specimen_id = :id AND action = 'verdict' AND (specimens.split = 'train' OR shown_version IS NULL)
+               ORDER BY source = 'review' DESC, id DESC LIMIT 1
+           ) WHERE id = :id""",
+        {"id": specimen_id},
+    )
+
+
+def with_uid(workspace: Workspace, uid: str | None) -> Label | None:
+    return next(iter(_where(workspace, "uid = ?", uid)), None)
+
+
+def with_ids(workspace: Workspace, ids: Iterable[int]) -> list[Label]:
+    return _where(workspace, "id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
+
+
+def history(workspace: Workspace, specimen_id: int) -> list[Label]:
+    """Every row about this specimen, oldest first."""
+    return _where(workspace, "photo_id IN (SELECT id FROM photos WHERE specimen_id = ?)", specimen_id)
+
+
+def _where(workspace: Workspace, condition: str, value: object) -> list[Label]:
+    rows = workspace.db.rows(f"SELECT * FROM labels WHERE {condition} ORDER BY id", [value])
+    return [Label(**row | {"levels": json.loads(row["levels"])}) for row in rows]

@@ -1,0 +1,53 @@
+"""What models said: each version's reading of a photo, and the rig's captures."""
+
+import json
+from collections.abc import Iterable, Mapping
+
+from labeltool.records import Capture, Photo, Reading
+from labeltool.store import photos
+from labeltool.store.workspace import Workspace
+
+
+def save(workspace: Workspace, readings: Mapping[int, Reading]) -> None:
+    """`readings` are by photo id."""
+    with workspace.db.writing():
+        for photo_id, reading in readings.items():
+            workspace.db.run(
+                "INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?, ?)",
+                [photo_id, reading.version, reading.verdict, reading.score, reading.model_dump_json()],
+            )
+
+
+def saved(workspace: Workspace, version: str, photo_ids: Iterable[int]) -> dict[int, Reading]:
+    rows = workspace.db.rows(
+        "SELECT photo_id, reading FROM readings WHERE version = ? AND photo_id IN (SELECT value FROM json_each(?))",
+        [version, json.dumps(list(photo_ids))],
+    )
+    return {row["photo_id"]: Reading.model_validate_json(row["reading"]) for row in rows}
+
+
+def labelled_but_unread(workspace: Workspace, version: str) -> list[Photo]:
+    rows = workspace.db.rows(
+        f"""SELECT {photos.COLUMNS} FROM photos JOIN specimens ON specimens.id = specimen_id
+            WHERE label_id IS NOT NULL
+            AND NOT EXISTS (SELECT 1 FROM readings WHERE photo_id = photos.id AND version = ?)""",
+        [version],
+    )
+    return [Photo(**row) for row in rows]
+
+
+def add_capture(workspace: Workspace, photo: Photo, capture: Capture) -> None:
+    workspace.db.run(
+        "INSERT OR IGNORE INTO captures VALUES (?, ?, ?)", [capture.uid, photo.id, capture.model_dump_json()]
+    )
+
+
+def photo_of_capture(workspace: Workspace, uid: str) -> Photo:
+    return photos.get(workspace, workspace.db.value("SELECT photo_id FROM captures WHERE uid = ?", [uid]) or 0)
+
+
+def captures_of(workspace: Workspace, specimen_id: int) -> list[Capture]:
+    captures = workspace.db.column(
+        "SELECT capture FROM captures JOIN photos ON id = photo_id WHERE specimen_id = ?", [specimen_id]
+    )
+    return [Capture.model_validate_json(capture) for capture in captures]

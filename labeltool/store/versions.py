@@ -1,0 +1,68 @@
+"""Trained versions, and which of them is on the rig."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from labeltool.errors import LabeltoolError
+from labeltool.records import now
+from labeltool.store.bundle import MANIFEST, Bundle, Manifest, digest_of, write_folder
+from labeltool.store.workspace import Workspace
+
+CHART = "chart"
+"""The pad reader before any labels. It is made from the profile when it is needed, and so lives in the cache."""
+
+
+@dataclass(frozen=True)
+class Version:
+    name: str
+    digest: str
+    recipe: str
+    label_count: int
+    created_at: str
+
+
+def every(workspace: Workspace) -> list[Version]:
+    """Newest first."""
+    rows = workspace.db.rows("SELECT name, digest, recipe, label_count, created_at FROM versions ORDER BY id DESC")
+    return [Version(**row) for row in rows]
+
+
+def newest(workspace: Workspace) -> str | None:
+    return workspace.db.value("SELECT name FROM versions ORDER BY id DESC LIMIT 1")
+
+
+def live(workspace: Workspace) -> str | None:
+    return workspace.db.value("SELECT version FROM pushes ORDER BY id DESC LIMIT 1")
+
+
+def next_name(workspace: Workspace) -> str:
+    return f"v{workspace.db.value('SELECT count(*) FROM versions') + 1}"
+
+
+def folder_of(workspace: Workspace, name: str) -> Path:
+    return workspace.cache / CHART if name == CHART else workspace.versions / name
+
+
+def add(workspace: Workspace, manifest: Manifest, files: Mapping[str, bytes]) -> None:
+    """The folder is whole before the database names it."""
+    written = manifest.model_dump_json(indent=1).encode()
+    write_folder(folder_of(workspace, manifest.name), {**files, MANIFEST: written})
+    if manifest.name != CHART:
+        workspace.db.run(
+            "INSERT INTO versions (name, digest, recipe, label_count, created_at) VALUES (?, ?, ?, ?, ?)",
+            [manifest.name, digest_of(written), manifest.recipe.name, len(manifest.label_ids), manifest.created_at],
+        )
+
+
+def bundle(workspace: Workspace, name: str) -> Bundle:
+    digest = workspace.db.value("SELECT digest FROM versions WHERE name = ?", [name])
+    if digest is None and name != CHART:
+        names = ", ".join(version.name for version in every(workspace))
+        remedy = f"Choose from {names}." if names else "Train one first."
+        raise LabeltoolError(f"There is no version {name}. {remedy}")
+    return Bundle.in_folder(folder_of(workspace, name), digest)
+
+
+def record_push(workspace: Workspace, name: str, person: str) -> None:
+    workspace.db.run("INSERT INTO pushes (version, person, created_at) VALUES (?, ?, ?)", [name, person, now()])

@@ -1,0 +1,69 @@
+"""Hand work to the worker, starting one if there is none."""
+
+import subprocess
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from labeltool import processes
+from labeltool.errors import LabeltoolError
+from labeltool.records import Progress, unheard
+from labeltool.store import jobs, photos
+from labeltool.store.jobs import Job, Kind
+from labeltool.store.workspace import Workspace
+
+POLL_S = 0.01
+
+_started: dict[Path, subprocess.Popen[bytes]] = {}
+_starting = threading.Lock()
+
+
+def lock_path(workspace: Workspace) -> Path:
+    return workspace.folder / "worker.lock"
+
+
+def submit(workspace: Workspace, kind: Kind, **arguments: Any) -> int:
+    job_id = jobs.add(workspace, kind, arguments)
+    look_at(workspace, job_id)
+    return job_id
+
+
+def get_ready(workspace: Workspace) -> None:
+    """Have the worker prepare new photos and load its libraries now, so that nobody waits for that later."""
+    submit(workspace, "prepare", up_to=photos.last_id(workspace))
+    submit(workspace, "warm")
+
+
+def look_at(workspace: Workspace, job_id: int) -> Job:
+    """The job as it stands. If it is open and its worker has gone, a new worker takes it up or marks it failed."""
+    if jobs.get(workspace, job_id).is_open:
+        _keep_a_worker(workspace, job_id)
+    return jobs.get(workspace, job_id)
+
+
+def wait_for(workspace: Workspace, job_id: int, progress: Progress = unheard) -> str:
+    """The job's result. Its failure is raised here."""
+    while (job := look_at(workspace, job_id)).is_open:
+        progress(job.done, job.message or "Starting")
+        time.sleep(POLL_S)
+    if job.state != "finished":
+        raise LabeltoolError(job.message)
+    return job.message
+
+
+def cancel(workspace: Workspace, job_id: int) -> None:
+    jobs.update(workspace, job_id, "cancelled", "Cancelled. Nothing was changed.")
+
+
+def _keep_a_worker(workspace: Workspace, job_id: int) -> None:
+    log = workspace.cache / "worker.log"
+    with _starting:
+        ours = _started.get(workspace.folder)
+        if (ours and ours.poll() is None) or processes.is_held(lock_path(workspace)):
+            return
+        if ours and ours.returncode == 1:  # Python gave up, as it would again: do not start one for ever.
+            del _started[workspace.folder]
+            jobs.update(workspace, job_id, "failed", f"The worker could not run. The cause is in {log}.")
+        else:
+            _started[workspace.folder] = processes.start(["labeltool.worker", str(workspace.folder)], log)

@@ -1,0 +1,123 @@
+"""What the deck is told about a specimen. A card for a blind reading holds nothing that a model said."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from labeltool.records import Label, Photo, Reading, Record, Specimen
+from labeltool.store import labels, readings, specimens
+from labeltool.store.workspace import Workspace
+from labeltool.workflow import predict
+from labeltool.workflow.preparing import prepare_missing, prepared
+
+
+class View(Record):
+    photo_id: int
+    sha256: str
+    width: int
+    height: int
+    boxes: tuple[tuple[tuple[float, float], ...], ...]
+    problem: str | None
+    reading: Reading | None
+
+
+class Event(Record):
+    at: str
+    who: str
+    what: str
+
+
+class Card(Record):
+    id: int
+    title: str
+    test: bool
+    views: tuple[View, ...]
+    """The one that decided the model's verdict comes first."""
+    label: Label | None = None
+    history: tuple[Event, ...] = ()
+
+
+class Hand(Record):
+    cards: tuple[Card, ...]
+    more: int
+    """How many are left after these and those already held."""
+
+
+def to_label(workspace: Workspace, *, count: int, held: Collection[int]) -> Hand:
+    """Test photos come mixed in, with no suggestion."""
+    chosen = specimens.to_label(workspace, count=count, held=held)
+    prepare_missing(workspace, _photos(chosen))
+    version = predict.latest(workspace)
+    suggested = {}
+    if version and predict.is_ready(workspace, version):
+        suggested = predict.read_stored(workspace, version, _photos([one for one in chosen if one.split == "train"]))
+    cards = tuple(make_card(workspace, specimen, suggested) for specimen in chosen)
+    return Hand(cards=cards, more=max(0, specimens.count_to_label(workspace, held=held) - len(cards)))
+
+
+def to_review(workspace: Workspace, version: str, *, reviewed: bool, count: int, held: Collection[int]) -> Hand:
+    """Disagreements first."""
+    predict.read_stored(workspace, version, readings.labelled_but_unread(workspace, version))
+    ids = specimens.to_review(workspace, version, reviewed=reviewed, held=held)
+    chosen = specimens.load(workspace, ids[:count])
+    said = predict.read_stored(workspace, version, _photos(chosen))
+    cards = tuple(
+        make_card(workspace, one, said).model_copy(update={"label": one.label, "history": history(workspace, one)})
+        for one in chosen
+    )
+    return Hand(cards=cards, more=len(ids) - len(cards))
+
+
+def make_card(workspace: Workspace, specimen: Specimen, said: dict[int, Reading], first: Photo | None = None) -> Card:
+    """`said` holds the readings that may be shown, by photo id."""
+    has_readings = all(photo.id in said for photo in specimen.photos)
+    first = first or (predict.worst_view(specimen, said) if has_readings else specimen.photos[0])
+    blind = specimen.split == "test" and not has_readings
+    # A file's name or folder often gives its label away.
+    title = specimen.name or (f"Photo {first.id}" if blind else first.name)
+    ordered = sorted(specimen.photos, key=lambda photo: photo != first)
+    views = tuple(_view(workspace, photo, said.get(photo.id)) for photo in ordered)
+    return Card(id=specimen.id, title=title, test=specimen.split == "test", views=views)
+
+
+def history(workspace: Workspace, specimen: Specimen) -> tuple[Event, ...]:
+    """Newest first."""
+    events = [*_capture_events(workspace, specimen), *_label_events(workspace, specimen)]
+    return tuple(sorted(events, key=lambda event: event.at)[::-1])
+
+
+def _capture_events(workspace: Workspace, specimen: Specimen) -> Iterator[Event]:
+    for capture in readings.captures_of(workspace, specimen.id):
+        reading = capture.reading
+        said = f": {reading.verdict} by {predict.describe(reading.version)}" if reading else ""
+        yield Event(at=capture.captured_at, who="Rig", what=f"captured it{said}")
+
+
+def _label_events(workspace: Workspace, specimen: Specimen) -> Iterator[Event]:
+    rows = labels.history(workspace, specimen.id)
+    undone = {label.undoes for label in rows}
+    verbs = {"label": "labelled it", "capture": "labelled it", "review": "reviewed it:", "import": "imported it as"}
+    for label in rows:
+        if label.action == "verdict":
+            levels = ", ".join(f"{pad} {level}" for pad, level in label.levels.items())
+            seeing = f"seeing {label.shown_version}'s verdict" if label.shown_version else "blind"
+            what = f"{verbs[label.source]} {label.verdict}{f' ({levels})' if levels else ''}"
+            what += "" if label.source == "import" else f", {seeing}"
+        else:
+            what = "undid an answer" if label.action == "undo" else "sent it for a blind reading"
+        yield Event(at=label.created_at, who=label.person, what=what + (" (undone)" if label.uid in undone else ""))
+
+
+def _view(workspace: Workspace, photo: Photo, reading: Reading | None) -> View:
+    seen = prepared(workspace, photo)
+    return View(
+        photo_id=photo.id,
+        sha256=photo.sha256,
+        width=photo.width,
+        height=photo.height,
+        boxes=tuple(region.corners for region in seen.regions) if workspace.profile.pads else (),
+        problem=seen.problem,
+        reading=reading,
+    )
+
+
+def _photos(chosen: Sequence[Specimen]) -> list[Photo]:
+    return [photo for specimen in chosen for photo in specimen.photos]

@@ -1,0 +1,22 @@
+"""Make a workspace."""
+
+from pathlib import Path
+
+from labeltool.errors import BadPhotoError, LabeltoolError
+from labeltool.profiles import built_in_profiles, load_profile
+from labeltool.store.workspace import Workspace
+from labeltool.vision.prepare import Preparer
+
+
+def create_workspace(folder: Path, profile_name: str) -> Workspace:
+    """`profile_name` is a built-in profile or the path of a TOML file. Nothing is written unless it is usable."""
+    built_in = built_in_profiles()
+    path = built_in.get(profile_name.casefold(), Path(profile_name))
+    if not path.is_file():
+        raise LabeltoolError(f"There is no profile {profile_name}. Give a TOML file, or one of: {', '.join(built_in)}.")
+    profile, reference = load_profile(path)
+    try:
+        Preparer(profile, reference)
+    except BadPhotoError as error:
+        raise LabeltoolError(f"The reference photo {profile.reference} cannot be used. {error}") from error
+    return Workspace.create(folder, profile, reference)

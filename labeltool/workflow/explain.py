@@ -1,0 +1,77 @@
+"""Show why a version decided as it did. The worker computes each map once, into the cache."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labeltool.errors import LabeltoolError
+from labeltool.records import Attribution, Method, Photo, Prepared
+from labeltool.store.workspace import Workspace
+from labeltool.vision import overlay
+from labeltool.vision.decode import decode, encode_png
+from labeltool.workflow import background, cache, predict
+from labeltool.workflow.preparing import prepared, preparer_for
+from labeltool.workflow.sources import Source
+
+
+@dataclass(frozen=True)
+class Explanation:
+    attribution: Attribution
+    prepared: Prepared
+
+    def layer(self, size: tuple[int, int]) -> NDArray[np.uint8]:
+        """RGBA, to lay over the photo at this width and height."""
+        return overlay.paint(self.attribution, self.prepared.regions, size)
+
+
+def explain_stored(workspace: Workspace, version: str, photo: Photo, method: Method) -> Explanation:
+    return _explain(workspace, version, photo.sha256, prepared(workspace, photo), method)
+
+
+def write_explanation(workspace: Workspace, version: str, file: Path, method: Method, out: Path) -> str:
+    """Write the overlay (.png) or the map (.npy) at the photo's size, and return its caption. Nothing is stored."""
+    if out.suffix.casefold() not in (".png", ".npy"):
+        raise LabeltoolError(f"Give a name that ends in .png for the overlay or .npy for the map, not {out.name}.")
+    if out.exists() and out.samefile(file):
+        raise LabeltoolError("That would overwrite the photo. Give another name for the overlay.")
+    data, key = Source(file.name, file).read(), uuid4().hex
+    photo, seen = decode(data), preparer_for(workspace).prepare(data)
+    try:
+        found = _explain(workspace, version, key, seen, method)
+    finally:
+        for path in (workspace.cache / "maps").glob(f"*/{key}-*"):
+            path.unlink()
+    with out.open("wb") as written:
+        if out.suffix.casefold() == ".png":
+            written.write(encode_png(overlay.compose(photo, found.attribution, seen.regions)))
+        else:
+            np.save(written, overlay.project(found.attribution.values, seen.regions, (photo.shape[1], photo.shape[0])))
+    return found.attribution.caption
+
+
+def _explain(workspace: Workspace, version: str, key: str, seen: Prepared, method: Method) -> Explanation:
+    """The worker finds the pixels in `<map>.asked.npz`, and answers in `<map>.npz`."""
+    if not seen.regions:
+        raise LabeltoolError(f"There is nothing to explain. {seen.problem}")
+    stem = f"maps/{predict.bundle_for(workspace, version).digest[:16]}/{key}-{method}"
+    if (found := cache.load(answer_path(workspace, stem))) is None:
+        cache.save(question_path(workspace, stem), seen.pixels, {})
+        background.wait_for(
+            workspace, background.submit(workspace, "explain", version=version, method=method, stem=stem)
+        )
+        found = cache.load(answer_path(workspace, stem))
+    if found is None:
+        raise LabeltoolError("The cache was emptied while the overlay was being made. Try again.")
+    values, facts = found
+    return Explanation(Attribution(values, **facts), seen)
+
+
+def question_path(workspace: Workspace, stem: str) -> Path:
+    return workspace.cache / f"{stem}.asked.npz"
+
+
+def answer_path(workspace: Workspace, stem: str) -> Path:
+    return workspace.cache / f"{stem}.npz"

@@ -1,0 +1,56 @@
+"""Record what people say about photos."""
+
+import getpass
+from collections.abc import Sequence
+
+from labeltool.errors import LabeltoolError, StoreError
+from labeltool.records import Answer, Verdict
+from labeltool.store import labels, photos, specimens
+from labeltool.store.workspace import Workspace
+
+
+def default_person() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):
+        return "unknown"
+
+
+def record(workspace: Workspace, answer: Answer) -> None:
+    """It is on the disk when this returns. An answer that is already there is not added again."""
+    with workspace.db.writing():
+        if labels.with_uid(workspace, answer.uid) is None:
+            _check(workspace, answer)
+            labels.add(workspace, answer)
+
+
+def record_all(workspace: Workspace, answers: Sequence[Answer]) -> dict[str, str]:
+    """In order. Return the reason for each that was refused, by uid."""
+    refused = {}
+    with workspace.db.writing():
+        for answer in answers:
+            try:
+                record(workspace, answer)
+            except StoreError:
+                raise
+            except LabeltoolError as error:
+                refused[answer.uid] = str(error)
+    return refused
+
+
+def _check(workspace: Workspace, answer: Answer) -> None:
+    specimen = specimens.get(workspace, photos.get(workspace, answer.photo_id).specimen_id)
+    if (answer.action == "verdict") != (answer.verdict is not None) or answer.verdict == Verdict.UNSURE:
+        raise LabeltoolError("A label is normal, abnormal or unreadable.")
+    if answer.action == "undo" or answer.undoes:
+        undone = labels.with_uid(workspace, answer.undoes)
+        if answer.action != "undo" or undone is None or undone.action == "undo" or undone.photo_id != answer.photo_id:
+            raise LabeltoolError("There is no such label on this photo to undo.")
+    chart = {pad.name: pad for pad in workspace.profile.pads}
+    for pad, level in answer.levels.items():
+        if pad not in chart or chart[pad].level(level) is None:
+            raise LabeltoolError(f"The chart has no level {level} for {pad}.")
+    if specimen.split == "test" and answer.verdict and (answer.shown_version or answer.source == "review"):
+        only_confirms = answer.shown_version and specimen.label and answer.verdict == specimen.label.verdict
+        if not only_confirms:
+            raise LabeltoolError("A test photo's label changes only by a blind reading. Send it for one.")
