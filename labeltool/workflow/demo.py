@@ -12,7 +12,7 @@ from labeltool.store.arrivals import Filing
 from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import encode_jpeg
 from labeltool.workflow.create import create_workspace
-from labeltool.workflow.local_rig import CAMERA_SETTING
+from labeltool.workflow.local_rig import CAMERA_SETTING, SIMULATOR
 from labeltool.workflow.preparing import in_threads
 
 DEMO_SETTING = "demo"
@@ -58,5 +58,5 @@ def _fill(workspace: Workspace, progress: Progress) -> None:
                 abnormal = (specimen.verdict == Verdict.ABNORMAL) != (number < MISLABELLED)
                 verdict = Verdict.ABNORMAL if abnormal else Verdict.NORMAL
                 labels.add(workspace, Answer(photo_id=photo.id, person="Simulator", source="import", verdict=verdict))
-        workspace.set_setting(CAMERA_SETTING, "simulator")
+        workspace.set_setting(CAMERA_SETTING, SIMULATOR)
         workspace.set_setting(DEMO_SETTING, "filled")

@@ -13,6 +13,7 @@ from labeltool.rig.messages import Status
 from labeltool.store.workspace import Workspace
 
 CAMERA_SETTING = "camera"
+SIMULATOR = "simulator"
 START_WAIT_S = 60
 
 _started: dict[Path, subprocess.Popen[bytes]] = {}
@@ -21,6 +22,16 @@ _changing = threading.RLock()
 
 def camera_of(workspace: Workspace) -> str | None:
     return workspace.setting(CAMERA_SETTING)
+
+
+def is_simulated(workspace: Workspace) -> bool:
+    running = status(workspace)
+    return bool(running and running.simulated)
+
+
+def has_camera(workspace: Workspace) -> bool:
+    running = status(workspace)
+    return bool(running.camera if running else camera_of(workspace))
 
 
 def status(workspace: Workspace) -> Status | None:

@@ -47,6 +47,10 @@ def describe(version: str) -> str:
     return "the chart alone (not yet validated)" if version == CHART else version
 
 
+def short_name(version: str | None) -> str:
+    return "Chart alone" if version == CHART else version or "None yet"
+
+
 def is_ready(workspace: Workspace, version: str) -> bool:
     """Whether it can be used without waiting for the worker."""
     return version != CHART or versions.folder_of(workspace, CHART).is_dir()

@@ -1,0 +1,17 @@
+"""The app. `streamlit run` looks for this literal `st.App(...)`: built any other way, it loses its middleware."""
+
+import streamlit as st
+
+from labeltool.ui.guard import middleware
+from labeltool.ui.routes import exception_handlers, routes
+from labeltool.ui.serving import lifespan
+from labeltool.ui.widgets import show_failure
+
+app = st.App(
+    "ui/main.py",
+    routes=routes,
+    middleware=middleware,
+    lifespan=lifespan,
+    exception_handlers=exception_handlers,
+    on_script_error=show_failure,
+)

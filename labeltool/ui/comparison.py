@@ -1,0 +1,86 @@
+"""The candidate beside the live model, on the test set."""
+
+from collections.abc import Mapping
+
+import altair as alt
+import pandas as pd
+import streamlit as st
+
+from labeltool.records import Verdict
+from labeltool.stats.agreement import Agreement, Share
+
+WORDS = {Verdict.NORMAL: "✓ normal", Verdict.UNSURE: "? unsure", Verdict.ABNORMAL: "▲ abnormal"}
+LINE_COLOURS = ["#0f8fdb", "#e69f00"]
+
+
+def show_judgement(name: str, candidate: Agreement, live: Agreement | None) -> None:
+    right = f"{name} gets {candidate.right.count} of {candidate.right.total} test photos right"
+    if live is None:
+        st.info(f"{right}.", icon=":material/info:")
+        return
+    both = f"{right}, and the model on the rig gets {live.right.count}."
+    if candidate.missed.count > live.missed.count:
+        misses = f"{candidate.missed.count} against {live.missed.count}"
+        st.error(f"**Misses more abnormals:** {misses}. {both}", icon=":material/warning:")
+    elif candidate.right.count > live.right.count:
+        st.success(f"**Better.** {both}", icon=":material/trending_up:")
+    elif candidate.missed.count < live.missed.count:
+        st.info(f"**Misses fewer abnormals.** {both}", icon=":material/info:")
+    else:
+        st.warning(f"**No better.** {both}", icon=":material/trending_flat:")
+
+
+def show_side_by_side(results: Mapping[str, Agreement]) -> None:
+    """`results` are by title, the candidate first."""
+    *columns, last = st.columns(len(results) + 1, border=True)
+    for column, (title, result) in zip(columns, results.items(), strict=True):
+        with column:
+            st.markdown(f"**{title}**")
+            st.table(_shares(result))
+            st.table(_confusion(result))
+    with last:
+        st.markdown("**ROC curve**")
+        _show_roc(results)
+
+
+def _shares(result: Agreement) -> pd.DataFrame:
+    shares = {"Missed abnormals": result.missed, "False alarms": result.false_alarms, "Unsure": result.unsure}
+    rows = {name: [f"{share.count} of {share.total}", _interval(share)] for name, share in shares.items()}
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["Photos", "95% interval"])
+
+
+def _interval(share: Share) -> str:
+    low, high = share.interval
+    return f"{low:.0%} to {high:.0%}"
+
+
+def _confusion(result: Agreement) -> pd.DataFrame:
+    rows = {
+        f"Labelled {label}": [str(result.confusion[label, said]) for said in WORDS]
+        for label in (Verdict.NORMAL, Verdict.ABNORMAL)
+    }
+    return pd.DataFrame.from_dict(rows, orient="index", columns=list(WORDS.values())).rename_axis("The model says")
+
+
+def _show_roc(results: Mapping[str, Agreement]) -> None:
+    points = [
+        {"model": f"{title}, area {roc.area:.3f}", "step": step, "alarms": alarms, "caught": caught}
+        for title, result in results.items()
+        if (roc := result.roc)
+        for step, (alarms, caught) in enumerate(zip(roc.false_alarm_rates, roc.catch_rates, strict=True))
+    ]
+    if not points:
+        st.caption("It needs test photos of both kinds, normal and abnormal.")
+        return
+    percent, legend = alt.Axis(format="%", tickCount=5), alt.Legend(orient="bottom", direction="vertical", labelLimit=0)
+    st.altair_chart(
+        alt.Chart(pd.DataFrame(points), height=300)
+        .mark_line(strokeWidth=3)
+        .encode(
+            alt.X("alarms", title="False alarms", axis=percent),
+            alt.Y("caught", title="Abnormals caught", axis=percent),
+            alt.Color("model", title=None, sort=None, legend=legend, scale=alt.Scale(range=LINE_COLOURS)),
+            alt.StrokeDash("model", title=None, sort=None, legend=legend),
+            alt.Order("step"),
+        )
+    )

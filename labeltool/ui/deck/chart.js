@@ -1,0 +1,103 @@
+// Each pad of the photo, enlarged beside its row of the colour chart.
+
+import { el } from "./dom.js";
+
+const SYMBOLS = { normal: "✓ in range", abnormal: "▲ out", unsure: "? unsure" };
+
+export class Chart {
+  /** The levels that the person has set on this photo, by pad name. */
+  levels = new Map();
+  #chosen = 0;
+  #reading = null;
+
+  constructor(element, pads) {
+    this.pads = pads;
+    this.hasLevels = pads.some((pad) => pad.levels.length);
+    this.rows = pads.map((pad, index) => this.#row(pad, index));
+    element.hidden = !pads.length;
+    element.append(...this.rows.map((row) => row.element));
+    if (this.hasLevels) {
+      const key = [el("b", "", "✓ white"), " normal range · ◆ the model's reading · click a swatch to set a level"];
+      element.append(el("p", "key", ...key));
+    }
+  }
+
+  /** `sprite` holds a square tile of each pad, side by side. */
+  show(sprite, reading) {
+    this.#reading = reading;
+    this.rows.forEach(({ canvas }, index) => {
+      const pen = canvas.getContext("2d");
+      const side = sprite?.height;
+      pen.clearRect(0, 0, canvas.width, canvas.height);
+      if (side) pen.drawImage(sprite, index * side, 0, side, side, 0, 0, canvas.width, canvas.height);
+    });
+    this.#mark();
+  }
+
+  reset(levels = {}) {
+    this.levels = new Map(Object.entries(levels));
+    this.#chosen = 0;
+  }
+
+  choose(step) {
+    this.#chosen = (this.#chosen + step + this.pads.length) % this.pads.length;
+    this.#mark();
+    this.rows[this.#chosen].element.scrollIntoView({ block: "nearest" });
+  }
+
+  /** Set the chosen pad's level and go on to the next pad. An index outside the row clears it. */
+  type(index) {
+    this.#set(this.#chosen, index);
+    this.choose(1);
+  }
+
+  nudge(step) {
+    const { name, levels } = this.pads[this.#chosen];
+    const from = levels.findIndex((level) => level.name === this.levels.get(name));
+    this.#set(this.#chosen, from < 0 && step < 0 ? levels.length - 1 : from + step);
+  }
+
+  /** The first pad that the person has set to an abnormal level. */
+  get abnormalPad() {
+    return this.pads.find((pad) => pad.levels.some((level) => !level.normal && level.name === this.levels.get(pad.name)));
+  }
+
+  #set(padIndex, index) {
+    const { name, levels } = this.pads[padIndex];
+    this.#chosen = padIndex;
+    if (levels[index]) this.levels.set(name, levels[index].name);
+    else this.levels.delete(name);
+    this.#mark();
+  }
+
+  #row(pad, padIndex) {
+    const canvas = Object.assign(el("canvas"), { width: 32, height: 32 });
+    const verdict = el("small");
+    const swatches = pad.levels.map((level, index) => {
+      const colour = el("span", "colour");
+      colour.style.background = level.colour;
+      const text = el("small", "", `${level.normal ? "✓" : ""}${level.name}`);
+      const digit = index < 9 ? [el("span", "digit", index + 1)] : [];
+      const swatch = el("button", `swatch${level.normal ? " normal" : ""}`, colour, text, ...digit, el("span", "mark", "◆"));
+      swatch.title = swatch.ariaLabel = `${pad.name} ${level.name}, ${level.normal ? "normal" : "abnormal"}`;
+      swatch.onclick = () => this.#set(padIndex, this.levels.get(pad.name) === level.name ? -1 : index);
+      return swatch;
+    });
+    const element = el("div", "row", el("span", "name", pad.name), el("div", "sample", canvas, verdict), ...swatches);
+    return { element, canvas, verdict, swatches };
+  }
+
+  #mark() {
+    this.rows.forEach(({ element, verdict, swatches }, padIndex) => {
+      const pad = this.pads[padIndex];
+      const read = this.#reading?.pads[padIndex];
+      element.classList.toggle("chosen", this.hasLevels && padIndex === this.#chosen);
+      verdict.textContent = read ? SYMBOLS[read.verdict] : "photo";
+      swatches.forEach((swatch, index) => {
+        const { name } = pad.levels[index];
+        swatch.classList.toggle("read", read?.level === name);
+        swatch.ariaPressed = swatch.classList.toggle("set", this.levels.get(pad.name) === name);
+      });
+    });
+  }
+}

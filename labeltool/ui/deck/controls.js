@@ -1,0 +1,67 @@
+// The deck's actions, each with a key and a button.
+
+import { el } from "./dom.js";
+
+const DOUBLE_CLICK_MS = 350;
+
+export class Controls {
+  #buttons = new Map();
+  #clickedAt = -Infinity;
+
+  /**
+   * An action has `keys` (by lower-case name) and `run(event, index of the key)`. With `text` and `cap` it gets a
+   * button. `text`, `enabled` and `shown` may be functions, which `update()` asks again.
+   */
+  constructor(root, actions, signal) {
+    this.actions = actions;
+    for (const action of actions.filter(({ text }) => text)) {
+      const text = el("span");
+      const button = el("button", action.look, el("kbd", "", action.cap), text);
+      button.onclick = (event) => this.#click(action, event);
+      this.#buttons.set(action, { button, text });
+      root.querySelector("footer").append(button);
+    }
+    // A clicked button must not take the focus, or Enter and Space would press it again.
+    root.addEventListener("mousedown", (event) => {
+      if (!event.target.closest("button")) return;
+      event.preventDefault();
+      root.focus({ preventScroll: true });
+    });
+    document.addEventListener("keydown", (event) => root.isConnected && this.#press(event), { signal });
+    root.focus({ preventScroll: true });
+  }
+
+  update() {
+    for (const [action, { button, text }] of this.#buttons) {
+      const words = ask(action.text);
+      if (text.textContent !== words) text.textContent = words;
+      button.disabled = !ask(action.enabled ?? true);
+      button.hidden = !ask(action.shown ?? true);
+    }
+  }
+
+  #click(action, event) {
+    if (event.detail > 1 && event.timeStamp - this.#clickedAt < DOUBLE_CLICK_MS) return;
+    this.#clickedAt = event.timeStamp;
+    action.run(event, 0);
+  }
+
+  #press(event) {
+    const key = nameOf(event);
+    const target = event.composedPath()[0];
+    const typing = target.closest?.("input:not([type=range]), textarea, select, [role=dialog], [role=listbox]");
+    const native = target.matches?.("input[type=range]") ? key.startsWith("arrow") : target.matches?.("button, a") && ["enter", " "].includes(key);
+    const action = this.actions.find(({ keys, shown }) => keys.includes(key) && ask(shown ?? true));
+    if (typing || native || !action) return;
+    event.preventDefault();
+    if (!event.repeat && ask(action.enabled ?? true)) action.run(event, action.keys.indexOf(key));
+  }
+}
+
+const ask = (value) => (typeof value === "function" ? value() : value);
+
+/** Digits, and letters on a keyboard that has no Latin ones, go by the key's place. */
+function nameOf({ key = "", code = "", ctrlKey, metaKey, altKey }) {
+  const byPlace = /^Digit\d$/.test(code) || (/^Key[A-Z]$/.test(code) && /^[^\0-\x7f]$/.test(key));
+  return `${altKey ? "alt+" : ""}${ctrlKey || metaKey ? "ctrl+" : ""}${byPlace ? code.at(-1) : key}`.toLowerCase();
+}

@@ -1,0 +1,23 @@
+import { DealtDeck } from "./dealt.js";
+import { modelName, remark, state } from "./dom.js";
+
+/** Enter takes the model's verdict, where it has given one. */
+export function acceptAction(deck, text) {
+  const enabled = () => deck.view?.photo && ["normal", "abnormal"].includes(deck.reading?.verdict);
+  return { keys: ["enter"], cap: "Enter", text, enabled, run: (event) => deck.judge(event, deck.reading.verdict) };
+}
+
+export class LabelDeck extends DealtDeck {
+  nothingLeft = "✓ Every photo has a label. Retrain on the Train page, or capture or add more photos.";
+
+  actions() {
+    return [...this.verdictActions(), acceptAction(this, "Accept suggestion"), this.skipAction(), ...this.toolActions()];
+  }
+
+  states() {
+    const { card, reading } = this;
+    if (!card) return [];
+    if (reading) return state(`${modelName(reading.version)} suggests`, reading.verdict);
+    return remark(card.test ? "◎ Test photo: read it without a suggestion" : "○ No suggestion yet");
+  }
+}

@@ -1,0 +1,22 @@
+// The entry point that Streamlit calls, on mounting a component and again whenever its data changes.
+
+import { CaptureDeck } from "./capture.js";
+import { LabelDeck } from "./label.js";
+import { outboxOf } from "./outbox.js";
+import { ReviewDeck } from "./review.js";
+
+const MODES = { capture: CaptureDeck, label: LabelDeck, review: ReviewDeck };
+
+const mounted = new WeakMap();
+
+export function mount({ parentElement, data }) {
+  outboxOf(data.workspace).send();
+  const root = parentElement.querySelector(".deck");
+  if (!root) return;
+  const running = mounted.get(root);
+  if (running && running.data.workspace !== data.workspace) return location.reload();
+  if (running) return void (running.data = data);
+  const fresh = new MODES[data.mode](root, data);
+  mounted.set(root, fresh);
+  fresh.start();
+}

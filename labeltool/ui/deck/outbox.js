@@ -1,0 +1,75 @@
+// Answers wait in the browser's own storage until the server says that it has committed them.
+// Each has a key of its own, so tabs never overwrite each other, and the server ignores one that it already has.
+
+import { Api } from "./api.js";
+import { sleep } from "./dom.js";
+
+const BATCH = 200;
+const RETRY_MS = 500;
+
+const outboxes = new Map();
+
+export function outboxOf(workspace) {
+  if (!outboxes.has(workspace)) outboxes.set(workspace, new Outbox(workspace));
+  return outboxes.get(workspace);
+}
+
+class Outbox extends EventTarget {
+  trouble = null;
+  #sending = null;
+
+  constructor(workspace) {
+    super();
+    this.api = new Api(workspace);
+    this.prefix = `labeltool:${workspace}:`;
+  }
+
+  get size() {
+    return this.#keys().length;
+  }
+
+  /** The cards whose answers the server may not have yet. */
+  get cardIds() {
+    return this.#entries(Infinity).map(({ card }) => card);
+  }
+
+  add(card, answer) {
+    const place = Number(this.#keys().at(-1)?.slice(this.prefix.length).split(":")[0] ?? 0) + 1;
+    const key = `${this.prefix}${String(place).padStart(9, "0")}:${answer.uid}`;
+    localStorage.setItem(key, JSON.stringify({ card, answer }));
+    this.send();
+  }
+
+  /** Resolves once nothing is waiting. */
+  send() {
+    this.dispatchEvent(new Event("change"));
+    this.#sending ??= this.#drain();
+    return this.#sending;
+  }
+
+  async #drain() {
+    await sleep(0); // The next photo is drawn first.
+    for (let batch; (batch = this.#entries(BATCH)).length; ) {
+      try {
+        const { refused } = await this.api.post("/answers", { answers: batch.map(({ answer }) => answer) });
+        for (const { key } of batch) localStorage.removeItem(key);
+        for (const detail of Object.values(refused)) this.dispatchEvent(new CustomEvent("refused", { detail }));
+        this.trouble = null;
+      } catch (error) {
+        this.trouble = error.message;
+      }
+      this.dispatchEvent(new Event("change"));
+      if (this.trouble) await sleep(RETRY_MS);
+    }
+    this.trouble = this.#sending = null;
+  }
+
+  #keys() {
+    return Object.keys(localStorage).filter((key) => key.startsWith(this.prefix)).sort();
+  }
+
+  #entries(count) {
+    const stored = this.#keys().slice(0, count).map((key) => ({ key, ...JSON.parse(localStorage.getItem(key)) }));
+    return stored.filter(({ answer }) => answer); // Another tab may just have sent it.
+  }
+}

@@ -1,0 +1,40 @@
+"""Mount the deck: the part of Capture, Label and Review that runs in the browser."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+import streamlit as st
+from streamlit.components.v2.types import ComponentRenderer
+
+from labeltool.store.workspace import Workspace
+from labeltool.ui.widgets import person
+from labeltool.vision.overlay import TOWARDS_ABNORMAL, TOWARDS_NORMAL
+
+FILES = Path(__file__).with_name("deck")
+
+
+def show_deck(workspace: Workspace, mode: Literal["capture", "label", "review"], **query: Any) -> None:
+    """`query` goes with each request for cards. A new query deals a new deck."""
+    data = {
+        "mode": mode,
+        "query": query,
+        "workspace": workspace.uid,
+        "person": person(),
+        "pads": [pad.model_dump() for pad in workspace.profile.pads],
+        "legend": {"abnormal": TOWARDS_ABNORMAL, "normal": TOWARDS_NORMAL},
+    }
+    _component("deck")(data=data, key=f"deck {mode} {query}")
+
+
+def send_waiting_answers(workspace: Workspace) -> None:
+    """Answers that a closed tab left in the browser go to the server from whichever page opens next."""
+    st.html("<style>.st-key-outbox { display: none; }</style>")
+    _component("outbox")(data={"workspace": workspace.uid}, key="outbox")
+
+
+@cache
+def _component(name: Literal["deck", "outbox"]) -> ComponentRenderer:
+    files = {"js": "loader.js"} | ({"html": "deck.html", "css": "deck.css"} if name == "deck" else {})
+    parts: dict[str, Any] = {part: (FILES / file).read_text("utf-8") for part, file in files.items()}
+    return st.components.v2.component(name, **parts)

@@ -1,0 +1,109 @@
+"""Choose photos to add: by upload or from a folder on this computer, with a label table if there is one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import streamlit as st
+
+from labeltool.errors import LabeltoolError
+from labeltool.store.workspace import Workspace
+from labeltool.ui.widgets import carrying_on, person, plain, progress_bar
+from labeltool.vision.decode import PHOTO_SUFFIXES
+from labeltool.workflow import background
+from labeltool.workflow.importing import ImportReport, import_photos
+from labeltool.workflow.matching import TableFile
+from labeltool.workflow.sources import CLASS_FOLDERS, Meanings, Source, find_sources, folders_to_ask_about
+
+FOLDERS_ASKED_AT_ONCE = 12
+NOT_A_LABEL = "not a label"
+
+
+@dataclass(frozen=True)
+class Picked:
+    sources: list[Source]
+    table: TableFile | None
+    meanings: Meanings
+
+
+def pick_photos() -> Picked | None:
+    """None until there is something to add and every question has an answer."""
+    batch = st.session_state.setdefault("batch", 0)
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        sources, folder = _pick_sources(batch)
+    with right:
+        uploaded = st.file_uploader("Label table, if you have one", type=["csv", "tsv", "txt"], key=f"table {batch}")
+        st.caption(
+            "A CSV file with the columns `file` and `label`. Without one, folders named `normal` and `abnormal` "
+            "label the photos in them, and other photos wait on the Label page."
+        )
+    table = TableFile(uploaded.name, uploaded.getvalue(), folder) if uploaded else None
+    meanings = {} if table else _ask_meanings(folders_to_ask_about(sources))
+    return Picked(sources, table, meanings) if (sources or table) and meanings is not None else None
+
+
+def add_picked(workspace: Workspace, picked: Picked) -> None:
+    """Import, empty the picker, and keep the report for `show_report`."""
+    with progress_bar() as progress:
+        st.session_state.report = import_photos(
+            workspace, picked.sources, picked.table, person=person(), meanings=picked.meanings, progress=progress
+        )
+    st.session_state.batch += 1
+    background.get_ready(workspace)
+
+
+def show_report() -> None:
+    report: ImportReport | None = st.session_state.pop("report", None)
+    if report is None:
+        return
+    st.success(report.summary, icon=":material/check:")
+    if report.problems:
+        st.warning(f"{len(report.problems)} could not be added. The rest went in.", icon=":material/warning:")
+    if lines := report.problems + report.notes:
+        with st.container(height=180 if len(lines) > 6 else "content", border=True):
+            st.text("\n".join(lines))
+
+
+def _pick_sources(batch: int) -> tuple[list[Source], Path | None]:
+    ways = ["Choose a folder", "Choose files", "Type a folder's path"]
+    way = st.radio("Photos", ways, horizontal=True)
+    if way == ways[2]:
+        typed = st.text_input("Folder on this computer", key=f"path {batch}").strip().strip("\"'")
+        with carrying_on():
+            return _in_folder(Path(typed).expanduser()) if typed else ([], None)
+        return [], None
+    uploads = st.file_uploader(
+        way,
+        type=sorted(PHOTO_SUFFIXES) if way == ways[0] else None,
+        accept_multiple_files="directory" if way == ways[0] else True,
+        label_visibility="collapsed",
+        key=f"{way} {batch}",
+    )
+    return [Source(upload.name, upload.getvalue()) for upload in uploads], None
+
+
+def _in_folder(folder: Path) -> tuple[list[Source], Path]:
+    if not folder.is_dir():
+        raise LabeltoolError(f"There is no folder {folder} on this computer. Check the spelling.")
+    sources = find_sources([folder]).sources
+    st.caption(f"Found {len(sources):,} photos.")
+    return sources, folder
+
+
+def _ask_meanings(names: list[str]) -> Meanings | None:
+    """With many folders, their names are dates or batches far more often than labels, so no answer is needed."""
+    if not names:
+        return {}
+    many = len(names) > FOLDERS_ASKED_AT_ONCE
+    with st.expander("What do these folder names mean?", expanded=not many):
+        answers = {
+            name: st.radio(
+                f"Photos in **{plain(name)}** are",
+                [*CLASS_FOLDERS, NOT_A_LABEL],
+                format_func=lambda answer: "not labelled yet" if answer == NOT_A_LABEL else answer,
+                index=2 if many else None,
+                horizontal=True,
+            )
+            for name in names
+        }
+    return None if None in answers.values() else {name: CLASS_FOLDERS.get(answers[name] or "") for name in names}

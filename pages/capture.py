@@ -1,0 +1,10 @@
+from labeltool.ui import serving
+from labeltool.ui.decks import show_deck
+from labeltool.ui.widgets import header, link_to
+from labeltool.workflow import local_rig
+
+workspace = serving.current()
+with header("Capture"):
+    if not local_rig.has_camera(workspace):
+        link_to("rig", "Choose a camera on the Rig page")
+show_deck(workspace, "capture")

@@ -1,0 +1,39 @@
+"""Where the loop stands, and the way into each step."""
+
+import streamlit as st
+
+from labeltool.store import specimens, versions
+from labeltool.ui import serving
+from labeltool.ui.photo_picker import show_report
+from labeltool.ui.widgets import header, link_to, plain
+from labeltool.workflow import predict, retrain
+
+workspace = serving.current()
+header(plain(workspace.profile.name))
+show_report()
+
+labelled = sum(counts.total for counts in retrain.label_counts(workspace).values())
+on_rig, newest = predict.on_rig(workspace), versions.newest(workspace)
+steps = [
+    ("capture", "Photograph a cartridge and see its result at once.", "On the rig", predict.short_name(on_rig)),
+    ("label", "Say which photos are normal, one key each.", "To label", f"{specimens.count_to_label(workspace):,}"),
+    ("train", "Learn from the labels, compare, and push to the rig.", "Labels", f"{labelled:,}"),
+    ("review", "See why the model decided, and correct mistakes.", "Newest model", predict.short_name(newest)),
+]
+for number, (column, step) in enumerate(zip(st.columns(len(steps), border=True), steps, strict=True), 1):
+    page, purpose, measure, value = step
+    with column:
+        st.subheader(f"{number}. {page.title()}", anchor=False)
+        st.markdown(purpose)
+        st.metric(measure, value)
+        link_to(page, f"Go to {page.title()}")
+
+if newest and newest != on_rig:
+    st.info(f"{newest} is trained, but not on the rig. Push it on the Train page.", icon=":material/info:")
+elif on_rig == versions.CHART:
+    st.info(
+        "The rig reads from the colour chart alone, which is not yet validated. Label photos, then retrain.",
+        icon=":material/info:",
+    )
+link_to("photos", "Add photos that you already have")
+st.caption("An abnormal screen is presumptive. Unsure and unreadable never count as normal.")
