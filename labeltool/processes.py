@@ -14,7 +14,7 @@ LOCK_WAIT_S = 1
 
 
 def start(arguments: list[str], log: Path) -> subprocess.Popen[bytes]:
-    """Run `python -m` with these arguments and `--parent`. `-P` keeps files in the current folder from being imported."""
+    """Run `python -m` with these arguments and `--parent`. `-P` keeps the current folder off the import path."""
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("ab") as output:
         command = [sys.executable, "-P", "-m", *arguments, "--parent", str(os.getpid())]

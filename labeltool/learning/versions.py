@@ -12,6 +12,7 @@ from labeltool.learning.network import Network, score
 from labeltool.learning.networks import build
 from labeltool.recipes import Recipe, default_recipe
 from labeltool.records import Example, Label, Photo, Progress, Verdict, now
+from labeltool.resources import shared_cache
 from labeltool.rig.classifier import probability
 from labeltool.store import photos, specimens, versions
 from labeltool.store.bundle import GRAPH, REFERENCE, WEIGHTS, Bundle, Manifest, digest_of
@@ -72,7 +73,7 @@ def _build(workspace: Workspace, recipe: Recipe) -> Network:
 
 
 def _graph(workspace: Workspace, network: Network) -> bytes:
-    return export(network, preparer_for(workspace).shape, workspace.cache / "graphs")
+    return export(network, preparer_for(workspace).shape, shared_cache() / "graphs")
 
 
 def _lessons(workspace: Workspace, progress: Progress) -> tuple[list[Lesson], int]:

@@ -52,8 +52,8 @@ class Classifier:
 def decide(manifest: Manifest, prepared: Prepared, outputs: Outputs) -> Reading:
     """The verdict for one photo's outputs. It is normal only if nothing at all is in doubt."""
     if not prepared.regions or not all(np.isfinite(value).all() for value in outputs.values()):
-        note = prepared.problem or "The model gave no usable score. Read it by eye."
-        return Reading(version=manifest.name, verdict=Verdict.UNSURE, score=0.5, note=note)
+        reason = prepared.problem or "The model gave no usable score. Read it by eye."
+        return Reading(version=manifest.name, verdict=Verdict.UNSURE, score=0.5, note=reason)
     score, pads = probability(outputs["logit"]), _pad_readings(manifest, outputs)
     verdict = _verdict(manifest, score)
     note = prepared.problem or _doubt(verdict, pads, outputs["strangeness"] > 1)

@@ -79,6 +79,8 @@ def _pick_sources(batch: int) -> tuple[list[Source], Path | None]:
         label_visibility="collapsed",
         key=f"{way} {batch}",
     )
+    if uploads:
+        st.caption(f"{len(uploads):,} photos chosen.")
     return [Source(upload.name, upload.getvalue()) for upload in uploads], None
 
 
@@ -86,7 +88,7 @@ def _in_folder(folder: Path) -> tuple[list[Source], Path]:
     if not folder.is_dir():
         raise LabeltoolError(f"There is no folder {folder} on this computer. Check the spelling.")
     sources = find_sources([folder]).sources
-    st.caption(f"Found {len(sources):,} photos.")
+    st.caption(f"{len(sources):,} photos chosen.")
     return sources, folder
 
 

@@ -76,7 +76,7 @@ def _route(path: str, handle: Callable[..., Any], method: str = "GET", *, reads_
         return result if isinstance(result, Response) else Response(to_json(result), media_type="application/json")
 
     async def endpoint(request: Request) -> Response:
-        body = {"body": await _read_body(request)} if reads_body else {}
+        body: dict[str, Any] = {"body": await _read_body(request)} if reads_body else {}
         return await run_in_threadpool(respond, **request.path_params, **body)
 
     return Route("/api/{workspace_uid}" + path, endpoint, methods=[method])

@@ -101,7 +101,9 @@ def _add_photos(workspace: Workspace, entries: Sequence[Entry], report: ImportRe
         if isinstance(entry.target, Photo):
             return entry.target
         try:
-            return photos.keep_original(workspace, entry.target.read(), expected=entry.row and entry.row.sha256)
+            return photos.keep_original(
+                workspace, entry.target.read(), expected=entry.row.sha256 if entry.row else None
+            )
         except BadPhotoError as error:
             return error
 

@@ -28,7 +28,9 @@ class TableFile:
 class Matcher:
     """Tries, in turn: the row's hash, a file beside the table, the files being imported, the workspace's photos."""
 
-    def __init__(self, workspace: Workspace, sources: Sequence[Source], rows: Sequence[Row], folder: Path | None):
+    def __init__(
+        self, workspace: Workspace, sources: Sequence[Source], rows: Sequence[Row], folder: Path | None
+    ) -> None:
         self._workspace, self._folder = workspace, folder
         self._by_path = {source.content.resolve(): source for source in sources if isinstance(source.content, Path)}
         self._by_base = defaultdict(list)

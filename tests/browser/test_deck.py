@@ -1,0 +1,198 @@
+"""No label is lost, and none lands on another photo."""
+
+import random
+import shutil
+import time
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from labeltool.store import arrivals, labels, photos, specimens
+from labeltool.store.arrivals import Filing
+from labeltool.store.workspace import Workspace
+from labeltool.vision.decode import encode_png
+from labeltool.workflow.create import create_workspace
+from tests.browser.driving import READY, all_saved, go, press, showing
+from tests.serving import App, eventually
+from tests.specimens import say, specimen_of, verdict_of
+
+VERDICTS = {"n": "normal", "a": "abnormal"}
+
+# Notes which photo is really drawn as each key goes down, by its colour and not by anything that the deck claims.
+WITNESS = """addEventListener("keydown", (event) => {
+    const host = [...document.querySelectorAll("div")].find((div) => div.shadowRoot?.querySelector(".deck"));
+    const canvas = host.shadowRoot.querySelector(".pane canvas");
+    const [red, green] = canvas.getContext("2d").getImageData(canvas.width / 2, canvas.height / 2, 1, 1).data;
+    const seen = JSON.parse(sessionStorage.seen ?? "[]");
+    sessionStorage.seen = JSON.stringify([...seen, [Math.floor(red / 16) * 16 + Math.floor(green / 16), event.key]]);
+}, true)"""
+
+
+@pytest.fixture(scope="module")
+def coloured_folder(tmp_path_factory):
+    """Photo n, named n, is of a colour that says so."""
+    workspace = create_workspace(tmp_path_factory.mktemp("coloured"), "crops")
+    for number in range(220):
+        pixels = np.full((480, 640, 3), (number // 16 * 16 + 8, number % 16 * 16 + 8, 128), np.uint8)
+        pixels[:40] = 30
+        arrivals.add_photo(workspace, photos.keep_original(workspace, encode_png(pixels)), Filing(str(number)))
+    return workspace.folder
+
+
+@pytest.fixture
+def coloured(coloured_folder, tmp_path):
+    return Workspace(shutil.copytree(coloured_folder, tmp_path / "coloured"))
+
+
+def stored(workspace):
+    rows = workspace.db.rows("SELECT name, verdict FROM labels JOIN photos ON photos.id = photo_id ORDER BY labels.id")
+    return [(int(row["name"]), row["verdict"]) for row in rows]
+
+
+def open_when_idle(page, app, workspace):
+    eventually(lambda: workspace.db.value("SELECT count(*) FROM jobs WHERE state = 'finished'") >= 2, 120)
+    page.goto(f"{app.url}/label")
+    showing(page)
+    page.wait_for_timeout(1500)
+
+
+def type_without_waiting(page, count):
+    keys = random.Random(count).choices("na", k=count)
+    for key in keys:
+        pressed = time.monotonic()
+        page.keyboard.press(key)
+        time.sleep(max(0, 0.08 - (time.monotonic() - pressed)))
+
+
+@pytest.mark.parametrize("upset", ["none", "reload", "restart"])
+def test_200_labels_typed_80_ms_apart_are_each_stored_on_the_photo_that_was_showing(page, coloured, upset):
+    page.add_init_script(WITNESS)
+    with App.serving(coloured.folder) as app:
+        open_when_idle(page, app, coloured)
+        if upset == "none":
+            type_without_waiting(page, 200)
+        else:
+            type_without_waiting(page, 80)
+            if upset == "reload":
+                page.route("**/answers", lambda route: route.abort())  # So that some are unsent when the page goes.
+            else:
+                app.kill()
+            type_without_waiting(page, 20)
+            expect(page.locator(".saving")).to_contain_text("not yet saved")
+            assert len(stored(coloured)) <= 80
+            if upset == "reload":
+                page.reload()
+                page.unroute("**/answers")
+            else:
+                app.start()
+            all_saved(page)
+            showing(page)
+            eventually(lambda: not coloured.db.value("SELECT count(*) FROM jobs WHERE state != 'finished'"), 120)
+            page.wait_for_timeout(1500)
+            type_without_waiting(page, 100)
+        all_saved(page)
+        seen = [(number, VERDICTS[key]) for number, key in page.evaluate("JSON.parse(sessionStorage.seen)")]
+    assert len({number for number, _ in seen}) == 200
+    assert stored(coloured) == seen
+
+
+def test_a_held_key_a_double_click_and_two_keys_at_once_each_label_one_photo(page, coloured):
+    with App.serving(coloured.folder) as app:
+        open_when_idle(page, app, coloured)
+        for _ in range(6):
+            page.keyboard.down("a")
+            page.wait_for_timeout(60)
+        page.keyboard.up("a")
+        page.get_by_role("button", name="N ✓ Normal").dblclick(delay=60)
+        page.wait_for_timeout(100)
+        page.evaluate("for (const key of 'na') document.dispatchEvent(new KeyboardEvent('keydown', {key}))")
+        expect(page.locator(".notice")).to_contain_text("not counted")
+        page.keyboard.press("Control+a")
+        page.get_by_role("button", name="person").click()
+        page.get_by_label("Your name").fill("")
+        page.get_by_label("Your name").press_sequentially("Anna", delay=60)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("button", name="Anna")).to_be_visible()
+        page.keyboard.press("Escape")
+        page.locator(".title").click()
+        press(page, "n")
+        all_saved(page)
+    assert [verdict for _, verdict in stored(coloured)] == ["abnormal", "normal", "normal", "normal"]
+    assert coloured.db.value("SELECT person FROM labels ORDER BY id DESC") == "Anna"
+
+
+def test_no_photo_is_labelled_before_a_slow_server_has_shown_it(page, coloured):
+    with App.serving(coloured.folder) as app:
+        held = []
+        page.route("**/screen.jpg", lambda route: held.append(route))
+        page.goto(f"{app.url}/label")
+        eventually(lambda: page.wait_for_timeout(50) or held)
+        type_without_waiting(page, 5)
+        held[0].continue_()
+        shown = showing(page)
+        page.wait_for_timeout(50)
+        type_without_waiting(page, 5)
+        all_saved(page)
+    assert coloured.db.column("SELECT photo_id FROM labels") == [shown]
+
+
+def test_levels_suggestions_skip_and_undo(page, trained):
+    for specimen in specimens.every(trained):
+        say(trained, specimen.photos[0], action="undo", undoes=specimen.label.uid)
+
+    def skip_to(text):
+        while showing(page) and text not in page.locator(".states").inner_text():
+            press(page, "s")
+        return photos.get(trained, showing(page))
+
+    with App.serving(trained.folder) as app:
+        page.goto(f"{app.url}/label")
+        suggested = skip_to("Abnormal")
+        press(page, "Enter")
+        blind = skip_to("Test photo")
+        expect(page.get_by_role("button", name="Accept suggestion")).to_be_disabled()
+        expect(page.locator(".swatch.read")).to_have_count(0)
+        for key in ("3", "1", "z", "n"):
+            press(page, key)
+        expect(page.locator(".notice")).to_contain_text("pH is set to an abnormal level")
+        page.get_by_role("button", name="GL positive").click()
+        press(page, "a")
+        press(page, "Backspace")
+        expect(page.locator(READY)).to_have_attribute("data-photo", str(blind.id))
+        all_saved(page)
+        assert verdict_of(trained, blind) is None
+        press(page, "a")
+        all_saved(page)
+    accepted, read = specimen_of(trained, suggested).label, specimen_of(trained, blind).label
+    assert (accepted.verdict, accepted.shown_version) == ("abnormal", "v1")
+    assert (read.levels, read.shown_version) == ({"SG": "1.015", "pH": "2", "GL": "positive"}, None)
+    assert specimens.count_to_label(trained) == 58
+
+
+def test_review_keeps_its_photos_when_others_arrive_and_sends_a_test_photo_for_a_blind_reading(page, trained):
+    def disagree(specimen):
+        say(trained, specimen.photos[0], "abnormal")
+        return specimen.photos[0]
+
+    normal = {
+        split: [s for s in specimens.labelled(trained, split) if s.label.verdict == "normal"]
+        for split in ("train", "test")
+    }
+    tested = disagree(normal["test"][0])
+    with App.serving(trained.folder) as app:
+        page.goto(f"{app.url}/review")
+        while showing(page) != tested.id:
+            press(page, "s")
+        newcomer = disagree(normal["train"][-1])
+        page.wait_for_timeout(500)
+        assert press(page, "n") == tested.id
+        expect(page.locator(".notice")).to_contain_text("Sent for a blind reading")
+        all_saved(page)
+        assert verdict_of(trained, tested) == verdict_of(trained, newcomer) == "abnormal"
+        go(page, "Label")
+        expect(page.locator(".states")).to_contain_text("without a suggestion")
+        assert press(page, "n") == tested.id
+        all_saved(page)
+    assert verdict_of(trained, tested) == "normal"
+    assert [row.action for row in labels.history(trained, tested.specimen_id)][-2:] == ["reread", "verdict"]

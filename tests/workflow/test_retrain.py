@@ -1,0 +1,100 @@
+import shutil
+
+import psutil
+import pytest
+
+from labeltool.errors import LabeltoolError
+from labeltool.store import photos, specimens, versions
+from labeltool.store.bundle import WEIGHTS
+from labeltool.workflow import background, cards, retrain
+from tests.serving import eventually
+from tests.specimens import add, say, verdicts
+
+
+def opposite(specimen):
+    return "normal" if specimen.label.verdict == "abnormal" else "abnormal"
+
+
+def test_test_labels_change_no_weight_and_a_correction_is_learned_from(trained):
+    first = versions.bundle(trained, "v1")
+    for specimen in specimens.labelled(trained, "test"):
+        say(trained, specimen.photos[0], opposite(specimen))
+    assert versions.bundle(trained, retrain.retrain(trained)).read(WEIGHTS) == first.read(WEIGHTS)
+
+    wrong = specimens.labelled(trained, "train")[0]
+    say(trained, wrong.photos[0], opposite(wrong), source="review", shown_version="v2")
+    third = versions.bundle(trained, retrain.retrain(trained))
+    assert set(first.manifest.label_ids) ^ set(third.manifest.label_ids) == {
+        wrong.label.id,
+        specimens.get(trained, wrong.id).label.id,
+    }
+    assert third.read(WEIGHTS) != first.read(WEIGHTS)
+
+
+def test_labels_make_a_better_model_than_the_chart(trained):
+    results = retrain.compare(trained, ["v1", "chart"])
+    assert results["v1"].right.total == 12
+    assert results["v1"].right.count > results["chart"].right.count
+
+
+def test_no_labels_and_one_class_get_a_plain_message(workspace):
+    with pytest.raises(LabeltoolError, match="no labels"):
+        retrain.retrain(workspace)
+    for seed in range(10):
+        say(workspace, add(workspace, seed, split="train"), "normal")
+    with pytest.raises(LabeltoolError, match="abnormal"):
+        retrain.retrain(workspace)
+    say(workspace, add(workspace, 10, split="train"), "abnormal")
+    assert retrain.retrain(workspace) == "v1"
+
+
+def test_a_cancelled_retrain_makes_no_version(trained):
+    shutil.rmtree(trained.cache)
+    job = retrain.start(trained)
+    eventually(lambda: background.look_at(trained, job).state == "running")
+    background.cancel(trained, job)
+    assert retrain.last_job(trained).state == "cancelled"
+    assert retrain.retrain(trained) == "v2"
+
+
+def test_a_killed_worker_fails_its_job_and_loses_nothing(trained):
+    before = verdicts(trained)
+    shutil.rmtree(trained.cache)
+    job = retrain.start(trained)
+    eventually(lambda: background.look_at(trained, job).state == "running")
+    next(child for child in psutil.Process().children() if str(trained.folder) in child.cmdline()).kill()
+    with pytest.raises(LabeltoolError, match="worker stopped"):
+        background.wait_for(trained, job)
+    assert verdicts(trained) == before
+    assert retrain.retrain(trained) == "v2"
+
+
+def test_a_missing_original_is_left_out_and_named(trained):
+    shutil.rmtree(trained.cache)
+    photos.path_of(trained, specimens.labelled(trained, "train")[0].photos[0]).unlink()
+    assert "1 more" in retrain.account_of(trained, retrain.retrain(trained))
+
+
+def test_review_puts_a_missed_abnormal_first_and_a_confirmed_photo_leaves_the_list(trained):
+    def listed(reviewed=False):
+        return [card.id for card in cards.to_review(trained, "v1", reviewed=reviewed, count=60, held=[]).cards]
+
+    agreed = [specimens.get(trained, one) for one in listed()[-20:]]
+    missed, alarm = (
+        next(s for s in agreed if s.label.verdict == v and s.split == "train") for v in ("normal", "abnormal")
+    )
+    say(trained, missed.photos[0], "abnormal"), say(trained, alarm.photos[0], "normal")
+    assert listed()[0] == missed.id
+    assert alarm.id in listed()[:5]
+    say(trained, missed.photos[0], "abnormal", source="review", shown_version="v1")
+    assert missed.id not in listed()
+    assert listed(reviewed=True) == [missed.id]
+
+
+def test_a_test_photo_is_dealt_with_nothing_that_gives_its_label_away(trained):
+    for specimen in specimens.every(trained):
+        say(trained, specimen.photos[0], action="undo", undoes=specimen.label.uid)
+    dealt = cards.to_label(trained, count=60, held=[]).cards
+    assert [card.views[0].reading is None for card in dealt] == [card.test for card in dealt]
+    assert all(".jpg" not in card.model_dump_json() for card in dealt if card.test)
+    assert any(card.test for card in dealt[:30]) and any(card.test for card in dealt[30:])
