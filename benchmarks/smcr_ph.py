@@ -37,7 +37,7 @@ class Draw(NamedTuple):
 
 
 def write_profile(data: Path, folder: Path) -> Path:
-    """Set up as a lab would: the first clear photo of each buffer gives a swatch, and the first of all the reference."""
+    """Set up as a lab would: the first photo of each clear buffer gives a swatch, and the very first the reference."""
     chart = _chart_photos(data)
     boxes = pd.read_csv(data / "smcr-ph" / "patches.csv").set_index(["file", "kind"]).sort_index()
     reference = chart.file.iloc[0]

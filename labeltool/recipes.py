@@ -1,12 +1,16 @@
 """A recipe says which network to train, and with what settings. Each is a TOML file in `models/`."""
 
 import tomllib
+from typing import Annotated
 
-from pydantic import Field, JsonValue, ValidationError
+from pydantic import Field, JsonValue, PositiveFloat, ValidationError
 
 from labeltool.errors import LabeltoolError, first_fault
 from labeltool.profiles import Name, Profile, Section
 from labeltool.resources import shipped
+
+Choices = Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
+"""A setting that lists values to try."""
 
 
 class Recipe(Section):

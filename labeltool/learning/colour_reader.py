@@ -1,112 +1,154 @@
 """The colour reader, for photos with no chart: it learns which colours, in about which places, mean abnormal.
 
-A photo is cut into cells. Each cell is scored by its likeness to typical cells of the training photos, and the highest
-scores decide. So a pad may wander, and may be abnormal on either side of normal.
+Each cell of a photo is scored by its likeness to typical cells of the training photos, and one abnormal cell is enough.
+So a pad may wander, and may be abnormal on either side of normal.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import torch
-from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, JsonValue, PositiveInt
 from torch import Tensor, nn
 
 from labeltool.errors import LabeltoolError
-from labeltool.learning.colours import spread_out, squared_distances, to_lab
-from labeltool.learning.network import Network, batches, to_tensor
+from labeltool.learning.cells import ROUGHNESS, TRAITS, VIEWS, Cells
+from labeltool.learning.colours import spread_out, squared_distances
+from labeltool.learning.instances import FOLDS, Bags, learn
+from labeltool.learning.network import Network, any_abnormal, batches
+from labeltool.learning.novelty import SAMPLE, Novelty
 from labeltool.profiles import Profile, Section
+from labeltool.recipes import Choices
 from labeltool.records import Example, Progress
 
-CELLS = 256
-PROTOTYPES = 128
-FOLDS = 5
-BATCH = 32
-BANK = 512
-NORMALS = 8
-PLACE = 60.0
-ROUGH = 1.0
-REACHES = (10.0, 25.0)
+PROTOTYPES = 64
+"""Typical cells, for each view."""
+FLAT = 1.5
+"""A cell this much rougher than the smoothest quarter straddles an edge, and is too changeable to be a prototype."""
+NORMALS = 12
+"""Normal photos kept as baselines."""
 
 
 class Settings(Section):
     """`models/colour-reader.toml` says what each means."""
 
+    reaches: Choices
+    sizes: Choices
     steps: PositiveInt
-    learning_rate: PositiveFloat
-    weight_decay: NonNegativeFloat
     wrong_labels: Annotated[float, Field(gt=0, lt=0.5)]
 
 
-class ColourReader(Network):
-    evidence_name = "each cell's evidence of abnormal"
-    baseline_name = "the most similar normal photo"
+class Evidence(nn.Module):
+    """Lays a photo's evidence, minus the log of its chance of being normal, on its cells by their shares in it."""
 
+    def __init__(self, grid: tuple[int, int]) -> None:
+        super().__init__()
+        self.grid = grid
+
+    def forward(self, logit: Tensor, shares: Tensor) -> Tensor:
+        return (nn.functional.softplus(logit).unsqueeze(1) * shares).unflatten(1, (1, *self.grid))
+
+
+class ColourReader(Network):
+    """Unfitted, it gives every photo a score of one half."""
+
+    evidence_name = "each cell's evidence of being abnormal"
+    baseline_name = "a similar normal photo"
+
+    reaches: Tensor
     prototypes: Tensor
     weights: Tensor
     bias: Tensor
-    bank: Tensor
-    limit: Tensor
+    mix: Tensor
     normals: Tensor
 
     def __init__(self, settings: Mapping[str, JsonValue], profile: Profile, shape: tuple[int, int]) -> None:
         super().__init__()
         self.settings = Settings.model_validate(settings)
-        sides = [side for side in range(1, min(shape) + 1) if math.gcd(*shape) % side == 0]
-        self.side = min(sides, key=lambda side: abs(math.log(math.prod(shape) / side**2 / CELLS)))
-        self.grid = (shape[0] // self.side, shape[1] // self.side)
-        self.evidence = nn.Identity()
-        self.register_buffer("prototypes", torch.zeros(PROTOTYPES, 6))
-        self.register_buffer("weights", torch.zeros(PROTOTYPES * len(REACHES), FOLDS))
-        self.register_buffer("bias", torch.zeros(FOLDS))
-        self.register_buffer("bank", torch.zeros(BANK, 6))
-        self.register_buffer("limit", torch.ones(1))
-        self.register_buffer("normals", torch.zeros(NORMALS, 3, *shape))
+        scorers = FOLDS * len(self.settings.sizes)
+        self.cells = Cells(shape)
+        self.evidence = Evidence(self.cells.grid)
+        self.odd_cell = Novelty(512, TRAITS, least=8.0)
+        layout = self.cells.layout(self.cells(torch.zeros(1, 3, *shape)))
+        self.odd_layout = Novelty(64, layout.shape[-1], least=4.0)
+        self.register_buffer("reaches", torch.tensor(self.settings.reaches).reshape(-1, 1))
+        self.register_buffer("prototypes", torch.zeros(VIEWS, PROTOTYPES, TRAITS).double())
+        self.register_buffer("weights", torch.zeros(VIEWS * len(self.reaches) * PROTOTYPES, scorers))
+        self.register_buffer("bias", torch.zeros(scorers))
+        self.register_buffer("mix", torch.zeros(scorers))
+        self.register_buffer("normals", torch.zeros(NORMALS, 3, *shape, dtype=torch.uint8))
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
-        cells = self._cells(pixels)
-        scores = (self._features(cells) @ self.weights + self.bias).mean(-1)
-        evidence = self.evidence(scores.exp().unflatten(1, self.grid).unsqueeze(1))
-        gaps = squared_distances(cells, self.bank).amin(-1).amax(-1, keepdim=True).sqrt()
-        return {"logit": evidence.mean((1, 2, 3)).log(), "strangeness": gaps / self.limit}
+        cells = self.cells(pixels)
+        odd = [novelty(points, slack) for novelty, points, slack in self._oddities(cells)]
+        return {"logit": self._logit(cells), "strangeness": torch.maximum(*odd).float()}
 
+    def logit(self, pixels: Tensor) -> Tensor:
+        return self._logit(self.cells(pixels))
+
+    @torch.no_grad()
     def fit(self, examples: Sequence[Example], *, seed: int, progress: Progress) -> None:
-        if len({example.abnormal for example in examples}) < 2:
-            raise LabeltoolError("With no chart, training needs both normal and abnormal photos. Label some of each.")
+        abnormal = torch.tensor([example.abnormal for example in examples], dtype=torch.bool)
+        if abnormal.all() or not abnormal.any():
+            raise LabeltoolError(
+                "With no chart, training needs both normal and abnormal photos, and it has "
+                f"{(~abnormal).sum()} normal and {abnormal.sum()} abnormal. Label some of each."
+            )
+        progress(0, "Looking at the photos")
         generator = torch.Generator().manual_seed(seed)
-        cells = torch.cat([self._cells(batch) for batch in batches(examples)])
-        abnormal = torch.tensor([example.abnormal for example in examples]).float()
-        pool = cells.flatten(0, 1)
-        pool = pool[torch.randperm(len(pool), generator=generator)[:20000]]
-        self.bank.copy_(pool[spread_out(pool, BANK)])
-        self.limit.copy_(1.5 * squared_distances(pool, self.bank).amin(-1).max().sqrt().clamp(min=10))
-        flat = pool[pool[:, 3] <= pool[:, 3].quantile(0.7)]
-        self.prototypes.copy_(flat[spread_out(flat, PROTOTYPES)])
-        normals = [example for example in examples if not example.abnormal]
-        self.normals.copy_(to_tensor(normals[0].pixels[None]))
-        weights, bias = torch.zeros_like(self.weights).requires_grad_(), torch.zeros_like(self.bias).requires_grad_()
-        optimiser = torch.optim.Adam([weights, bias], self.settings.learning_rate)
-        for step in range(self.settings.steps):
-            progress(step / self.settings.steps, "Learning colours")
-            batch = torch.randint(len(cells), (BATCH,), generator=generator)
-            logits = (self._features(cells[batch]) @ weights + bias).logsumexp(1) - math.log(cells.shape[1])
-            loss = nn.functional.binary_cross_entropy_with_logits(logits, abnormal[batch, None].expand_as(logits))
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-        self.weights.copy_(weights.detach())
-        self.bias.copy_(bias.detach())
+        cells = torch.cat([self.cells(batch) for batch in batches(examples)])
+        families = torch.tensor([example.family for example in examples])
+        self._choose_prototypes(cells, generator)
+        self._choose_normals(examples, cells, abnormal)
+        for novelty, points, slack in self._oddities(cells):
+            novelty.fit(points, slack, families, generator)
+
+        def features(photos: Tensor) -> Tensor:
+            return torch.cat([self._features(batch) for batch in cells[photos].split(8)])
+
+        bags = Bags(features, abnormal, families, self.settings.wrong_labels)
+        sizes, steps = self.settings.sizes, self.settings.steps
+        scorers, mix = learn(bags, sizes, steps, generator, lambda done: progress(done, "Learning the colours"))
+        self.weights.copy_(scorers.weights)
+        self.bias.copy_(scorers.bias)
+        self.mix.copy_(mix)
 
     def baseline(self, pixels: Tensor) -> Tensor:
-        return self.normals[(self.normals - pixels).square().sum((1, 2, 3)).argmin()].unsqueeze(0)
+        normals = self.normals / 255
+        return normals[(normals - pixels).abs().sum((1, 2, 3)).argmin()].unsqueeze(0)
 
-    def _cells(self, pixels: Tensor) -> Tensor:
-        mean = nn.functional.avg_pool2d(pixels, self.side)
-        rough = ((nn.functional.avg_pool2d(pixels.square(), self.side) - mean.square()).mean(1) + 1e-4).sqrt()
-        rows, columns = torch.meshgrid(*(torch.arange(count) / min(self.grid) for count in self.grid), indexing="ij")
-        extra = torch.stack([100 * ROUGH * rough, *(PLACE * axis.expand_as(rough) for axis in (rows, columns))], -1)
-        return torch.cat([to_lab(mean.permute(0, 2, 3, 1)), extra], -1).flatten(1, 2)
+    def _logit(self, cells: Tensor) -> Tensor:
+        scores = self._features(cells) @ self.weights + self.bias
+        evidence = self.evidence(scores.logsumexp(1) @ self.mix, (scores @ self.mix).softmax(1))
+        return any_abnormal(evidence.double().sum((1, 2, 3))).float()
 
     def _features(self, cells: Tensor) -> Tensor:
-        gaps = squared_distances(cells, self.prototypes)
-        return torch.cat([(gaps * (-0.5 / reach**2)).clamp(min=-20).exp() for reach in REACHES], -1)
+        """(N, cells, features): likeness to each prototype at each reach. The floor avoids slow subnormal numbers."""
+        gaps = squared_distances(cells, self.prototypes).float().transpose(1, 2).unsqueeze(3)
+        return (gaps * (-0.5 / self.reaches.square())).clamp(min=-20).exp().flatten(2)
+
+    def _oddities(self, cells: Tensor) -> list[tuple[Novelty, Tensor, Tensor]]:
+        """A cell may be new, or the photo may lack something. Cells on an edge vary most, and so get most slack."""
+        layout = self.cells.layout(cells)
+        return [
+            (self.odd_cell, cells[:, 0], (cells[:, 0, :, ROUGHNESS] / 4).clamp(min=1)),
+            (self.odd_layout, layout, torch.ones_like(layout[..., 0])),
+        ]
+
+    def _choose_prototypes(self, cells: Tensor, generator: torch.Generator) -> None:
+        """Spread out so that rare colours have one, then moved a few steps of k-means in from the fringes."""
+        pool = cells.transpose(0, 1).flatten(1, 2)
+        pool = pool[:, torch.randperm(pool.shape[1], generator=generator)[:SAMPLE]]
+        rough = pool[0, :, ROUGHNESS]
+        for prototypes, flat in zip(self.prototypes, pool[:, rough <= rough.quantile(0.25) + FLAT], strict=True):
+            prototypes.copy_(flat[spread_out(flat, PROTOTYPES)])
+            for _ in range(3):
+                nearest = squared_distances(flat, prototypes).argmin(1, keepdim=True)
+                prototypes.scatter_reduce_(0, nearest.expand_as(flat), flat, "mean")
+
+    def _choose_normals(self, examples: Sequence[Example], cells: Tensor, abnormal: Tensor) -> None:
+        normal = (~abnormal).nonzero().flatten()
+        varied = normal[spread_out(self.cells.layout(cells[normal]).squeeze(1), NORMALS)]
+        self.normals.copy_(
+            torch.stack([torch.from_numpy(examples[index].pixels.copy()) for index in varied]).movedim(3, 1)
+        )

@@ -23,11 +23,15 @@ def squared_distances(points: Tensor, others: Tensor) -> Tensor:
     return (lengths - 2 * points @ others.transpose(-1, -2)).clamp(min=0)
 
 
-def spread_out(points: Tensor, count: int) -> Tensor:
-    """The indices of `count` of the (n, d) points, each the farthest from those before it. Too few points repeat."""
+def spread_out(points: Tensor, count: int, slack: Tensor | float = 1.0) -> Tensor:
+    """The indices of `count` of the (n, d) points, each the farthest from those before it. Too few points repeat.
+
+    A point's distances are divided by its slack.
+    """
     chosen = [0]
-    gaps = torch.full_like(points[:, 0], torch.inf)
+    columns, scale = points.T.float().contiguous(), torch.as_tensor(slack).float() ** -2
+    gaps = torch.full_like(columns[0], torch.inf)
     while len(chosen) < count:
-        gaps = torch.minimum(gaps, (points - points[chosen[-1]]).square().sum(-1))
+        gaps = torch.minimum(gaps, (columns - columns[:, chosen[-1], None]).square().sum(0) * scale)
         chosen.append(int(gaps.argmax()))
     return torch.tensor(chosen)

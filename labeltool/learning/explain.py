@@ -10,7 +10,7 @@ from labeltool.records import Attribution, Method, Rgb
 
 FAINT = 0.05
 """A map is empty unless the score is this much above that of the normal baseline."""
-IG_STEPS = (32, 128, 512, 2048)
+IG_STEPS = (24, 96, 384, 1536)
 IG_TOLERANCE = 0.02
 """Steps are added until the attributions sum to the change in the logit within this share of it, or of 1 if more."""
 
@@ -24,7 +24,7 @@ class _Logit(nn.Module):
         self.marker = nn.Parameter(torch.empty(0), requires_grad=False)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.network(pixels)["logit"]
+        return self.network.logit(pixels)
 
 
 def explain(network: Network, pixels: Rgb, method: Method) -> Attribution:

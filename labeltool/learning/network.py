@@ -36,6 +36,10 @@ class Network(nn.Module, ABC):
         anything that the model knows. With a chart, `position` and `pad_logit` are (N, pads).
         """
 
+    def logit(self, pixels: Tensor) -> Tensor:
+        """Explainers need only this, many times over. Override it where the other outputs are costly."""
+        return self(pixels)["logit"]
+
     @abstractmethod
     def fit(self, examples: Sequence[Example], *, seed: int, progress: Progress) -> None:
         """Learn from these examples alone. The same examples and seed give the same weights."""
@@ -43,6 +47,12 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def baseline(self, pixels: Tensor) -> Tensor:
         """A normal picture to compare a (1, 3, H, W) one with. Black will not do: it is itself a reading."""
+
+
+def any_abnormal(evidence: Tensor) -> Tensor:
+    """The log-odds that any part is abnormal, from the sum over parts of minus the log of the chance of normal."""
+    evidence = evidence + 2**-14  # Keeps the logarithm finite.
+    return evidence + (1 - torch.exp(-evidence)).log()
 
 
 def to_tensor(pixels: NDArray[np.uint8]) -> Tensor:

@@ -18,9 +18,10 @@ from labeltool.learning.chart import FAR, Chart, Placing
 from labeltool.learning.colours import spread_out, squared_distances, to_lab
 from labeltool.learning.correction import Correction
 from labeltool.learning.likelihoods import Levels, Verdicts
-from labeltool.learning.network import Network, batches
+from labeltool.learning.network import Network, any_abnormal, batches
 from labeltool.learning.propagation import below
 from labeltool.profiles import Pad, Profile, Section
+from labeltool.recipes import Choices
 from labeltool.records import Example, Progress
 
 CELLS = 8
@@ -35,8 +36,6 @@ LOGISTIC = 1.702
 """Scales a logistic curve to match the normal one. Its heavier tails keep far-off readings from seeming certain."""
 LEAST_CHANCE = 2**-13
 """No reading is certain. A power of two survives export, which rounds constants to single precision."""
-
-Choices = Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
 
 
 class Settings(Section):
@@ -99,7 +98,7 @@ class PadReader(Network):
         evidence = self.evidence(chance, shares).sum((1, 2, 3))
         nearest = (squared_distances(colours, self.known).amin(-1) + 1e-6).sqrt()
         outputs = {
-            "logit": evidence + (1 - torch.exp(-evidence)).log(),
+            "logit": any_abnormal(evidence),
             "position": self._agreeing(position, chance).T,
             "pad_logit": (chance / (1 - chance)).log().T,
             "strangeness": (torch.minimum(distance, nearest) / self.off_chart).T,
