@@ -14,7 +14,7 @@ ANCHORS = 48
 """Colours a pad at which the correction is held. A fixed number keeps training linear in the number of labels."""
 WIDE = 3.0
 """Half of a correction reaches this many times further than the rest, as a shift of the whole row does."""
-ASTRAY = 20.0
+ASTRAY = 10.0
 """This far from the chart's path, in CIELAB units, the correction has twice the variance."""
 JITTER = 1e-4
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from labeltool.learning.propagation import Chance, between
 
-LEVEL_NOISE = 0.15
+LEVEL_NOISE = 0.25
 """How far, in levels, people differ on where one level ends and the next begins."""
 
 
