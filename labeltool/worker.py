@@ -79,6 +79,8 @@ def work(workspace: Workspace, should_stop: Callable[[], bool]) -> None:
     jobs.fail_running(workspace)
     threading.Thread(target=run_jobs, args=(workspace, {"prepare": prepare}, should_stop), daemon=True).start()
 
+    # Otherwise torch's threads spin while they wait, and on a small PC they starve each other and the deck.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from labeltool.learning.tasks import Tasks  # Takes seconds, in which photos are already being prepared.
 
     tasks = Tasks(workspace)

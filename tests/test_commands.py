@@ -1,4 +1,5 @@
 import re
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -133,3 +134,11 @@ def test_every_command_and_option_is_documented():
         assert all(
             option.opts[0] in line for option in command.params if option.opts[0].startswith("-") and not option.hidden
         )
+
+
+def test_the_manuals_example_runs(trained_folder, tmp_path):
+    shutil.copytree(trained_folder.parent / "cartridges", tmp_path / "photos")
+    for line in (DOCS / "commands.md").read_text("utf-8").split("```sh\n")[1].split("```")[0].splitlines():
+        labeltool(*line.split()[1:], cwd=tmp_path)
+    assert len(rows_of((tmp_path / "labels.csv").read_text("utf-8"))) == 60
+    assert Image.open(tmp_path / "why.png").size == (960, 720)

@@ -28,11 +28,7 @@ class Tasks:
         return draft.manifest.name
 
     def warm(self, progress: Progress) -> str:
-        """Pay the one-off costs of training and explaining before anyone asks for either."""
         making.warm_up(self._workspace)
-        import captum.attr  # noqa: F401
-        import pytorch_grad_cam  # noqa: F401
-
         return ""
 
     def explain(self, progress: Progress, *, version: str, method: str, stem: str) -> str:
@@ -47,5 +43,5 @@ class Tasks:
     def _network(self, version: str) -> Network:
         bundle = versions.bundle(self._workspace, version)
         if self._loaded is None or self._loaded[0] != bundle.digest:
-            self._loaded = bundle.digest, making.load_network(bundle)
+            self._loaded = bundle.digest, making.load_network(self._workspace, bundle)
         return self._loaded[1]

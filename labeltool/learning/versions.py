@@ -7,17 +7,17 @@ import numpy as np
 import safetensors.torch
 
 from labeltool.errors import LabeltoolError
+from labeltool.learning.explain import explain
 from labeltool.learning.export import export
 from labeltool.learning.network import Network, score
 from labeltool.learning.networks import build
 from labeltool.recipes import Recipe, default_recipe
-from labeltool.records import Example, Label, Photo, Progress, Verdict, now
+from labeltool.records import Example, Label, Method, Photo, Progress, Verdict, now
 from labeltool.resources import shared_cache
 from labeltool.rig.classifier import probability
 from labeltool.store import photos, specimens, versions
 from labeltool.store.bundle import GRAPH, REFERENCE, WEIGHTS, Bundle, Manifest, digest_of
 from labeltool.store.workspace import Workspace
-from labeltool.vision.prepare import Preparer
 from labeltool.workflow.preparing import prepare_missing, prepared, preparer_for
 
 SEED = 0
@@ -57,13 +57,15 @@ def chart_alone(workspace: Workspace) -> Draft:
 
 
 def warm_up(workspace: Workspace) -> None:
-    """Trace the default network now, so that the first retrain does not have to."""
-    _graph(workspace, _build(workspace, default_recipe(workspace.profile)))
+    """Trace the default network and load the explainers now, so that nobody waits for either later."""
+    network = _build(workspace, default_recipe(workspace.profile))
+    _graph(workspace, network)
+    for method in (Method.IG, Method.GRADCAM_PP):
+        explain(network, np.full((*preparer_for(workspace).shape, 3), 128, np.uint8), method)
 
 
-def load_network(bundle: Bundle) -> Network:
-    manifest = bundle.manifest
-    network = build(manifest.recipe, manifest.profile, Preparer(manifest.profile, bundle.reference()).shape)
+def load_network(workspace: Workspace, bundle: Bundle) -> Network:
+    network = _build(workspace, bundle.manifest.recipe)
     network.load_state_dict(safetensors.torch.load(bundle.read(WEIGHTS)))
     return network
 

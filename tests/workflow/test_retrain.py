@@ -79,7 +79,7 @@ def test_review_puts_a_missed_abnormal_first_and_a_confirmed_photo_leaves_the_li
     def listed(reviewed=False):
         return [card.id for card in cards.to_review(trained, "v1", reviewed=reviewed, count=60, held=[]).cards]
 
-    agreed = [specimens.get(trained, one) for one in listed()[-20:]]
+    agreed = [specimens.get(trained, one) for one in reversed(listed())]
     missed, alarm = (
         next(s for s in agreed if s.label.verdict == v and s.split == "train") for v in ("normal", "abnormal")
     )
