@@ -85,6 +85,16 @@ class Example:
     """Level names by pad name, for the pads that the person set."""
 
 
+class Course(Record):
+    """How a network's training went, judged within the training labels."""
+
+    training_loss: tuple[float, ...]
+    validation_loss: tuple[float, ...]
+    """By epoch, averaged over runs. Empty if no photos were held out."""
+    fold_accuracies: tuple[float, ...] = ()
+    run_accuracies: tuple[float, ...] = ()
+
+
 @dataclass(frozen=True)
 class Attribution:
     """Why a model leans to abnormal, over the prepared picture."""

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 from filelock import FileLock, Timeout
 
-from labeltool.errors import LabeltoolError
+from labeltool.errors import CancelledError, LabeltoolError
 from labeltool.processes import LOCK_WAIT_S, parent_watch
 from labeltool.records import Progress
 from labeltool.store import jobs, photos
@@ -22,10 +22,6 @@ from labeltool.workflow.preparing import prepare_missing
 REPORT_EVERY_S = 0.1
 
 logger = logging.getLogger(__name__)
-
-
-class CancelledError(Exception):
-    """Someone cancelled the job, and its state already says so."""
 
 
 class Reporter:

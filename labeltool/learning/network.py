@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from labeltool.records import Example, Progress
+from labeltool.records import Course, Example, Progress
 
 BATCH = 64
 
@@ -27,6 +27,8 @@ class Network(nn.Module, ABC):
     """What that layer holds, for captions."""
     baseline_name: str
     """What `baseline` is, for captions."""
+    course: Course | None = None
+    """Set by `fit`, in networks that train by epochs."""
 
     @abstractmethod
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
