@@ -97,12 +97,13 @@ def test_the_simulator_captures_the_cartridge_on_view_and_then_loads_another(ope
     assert not np.array_equal(next_view, camera.preview())
 
 
-def test_a_seed_repeats_the_captures_whatever_the_live_view_did(opened):
-    watched, unwatched = opened("simulator:5"), opened("simulator:5")
+@pytest.mark.parametrize("source", ["simulator", "simulator:screw"])
+def test_a_seed_repeats_the_captures_whatever_the_live_view_did(opened, source):
+    watched, unwatched = opened(f"{source}:5"), opened(f"{source}:5")
     for _ in range(2):
         watched.preview()
         assert watched.capture() == unwatched.capture()
-    assert opened("simulator").capture() != opened("simulator").capture()
+    assert opened(source).capture() != opened(source).capture()
 
 
 def test_the_first_three_cartridges_have_no_fault(opened, monkeypatch):
@@ -112,6 +113,18 @@ def test_the_first_three_cartridges_have_no_fault(opened, monkeypatch):
         faults.append(camera.specimen.fault)
         camera.capture()
     assert faults == [None, None, None, "glare"]
+
+
+def test_the_screw_simulator_starts_with_three_screws_before_any_empty_belt(opened, monkeypatch):
+    monkeypatch.setattr("labeltool.rig.simulator.screw.EMPTY_SHARE", 1.0)
+    camera = opened("simulator:screw:1")
+    assert camera.simulated
+    assert [(decode(camera.capture().data) < 100).mean() > 0.02 for _ in range(4)] == [True, True, True, False]
+
+
+@pytest.mark.parametrize("options", ["", "bolt", "screw:", "screw:x", "screw:1:2", "1:screw"])
+def test_a_mistyped_simulator_is_refused_with_an_example(options):
+    assert "simulator:screw:7" in refusal(lambda: open_camera(f"simulator:{options}"))
 
 
 @pytest.mark.parametrize(
@@ -135,6 +148,14 @@ def test_a_folder_gives_its_photos_unchanged_in_order_and_wraps_round(opened, tm
         assert shows(camera.preview(), colour)
         shot = camera.capture()
         assert (shot.name, shot.data) == (name, photos[name])
+
+
+@pytest.mark.parametrize(("suffix", "encode"), [("jpg", encode_jpeg), ("png", encode_png)])
+def test_a_capture_with_no_preview_skips_files_that_do_not_decode(opened, tmp_path, suffix, encode):
+    whole = encode(scene(RED, (320, 240)))
+    for name, data in {"a": whole[: len(whole) * 9 // 10], "b": b"x", "c": b"", "d": whole}.items():
+        (tmp_path / f"{name}.{suffix}").write_bytes(data)
+    assert opened(tmp_path).capture().data == whole
 
 
 def test_an_empty_folder_says_so_until_a_photo_is_put_in(opened, tmp_path):

@@ -5,7 +5,7 @@ from pathlib import Path
 from labeltool.errors import CameraError
 from labeltool.rig.camera.base import Camera, Shot
 from labeltool.rig.camera.folder import FolderCamera
-from labeltool.rig.camera.simulated import SimulatedCamera
+from labeltool.rig.camera.simulated import CartridgeCamera, ScrewCamera
 from labeltool.rig.camera.video import VideoCamera
 from labeltool.vision.decode import PHOTO_SUFFIXES
 
@@ -13,15 +13,13 @@ __all__ = ["Camera", "Shot", "open_camera"]
 
 
 def open_camera(source: str) -> Camera:
-    """Takes `simulator`, `simulator:SEED`, a folder, a device's number, a video file or a stream's URL.
+    """Takes `simulator[:screw][:SEED]`, a folder, a device's number, a video file or a stream's URL.
 
     A camera that is not there yet is no failure: its pictures raise `CameraError` until it is.
     """
-    kind, seeded, seed = source.partition(":")
+    kind, *options = source.split(":")
     if kind == "simulator":
-        if seeded and not seed.isdecimal():
-            raise CameraError("The simulator's seed must be a whole number, as in simulator:7.")
-        return SimulatedCamera(int(seed) if seeded else None)
+        return _open_simulator(options)
     if not source.strip():
         raise CameraError("No camera is named. Give a device number, a stream's URL, a folder or simulator.")
     if source.isdecimal() or "://" in source:
@@ -32,3 +30,14 @@ def open_camera(source: str) -> Camera:
     if path.suffix.lower() in PHOTO_SUFFIXES:
         raise CameraError(f"{path.name} is one photo, not a camera. Give the folder that holds it.")
     return VideoCamera(str(path))
+
+
+def _open_simulator(options: list[str]) -> Camera:
+    screws = options[:1] == ["screw"]
+    seeds = options[1:] if screws else options
+    if seeds and not ":".join(seeds).isdecimal():
+        raise CameraError(
+            "The simulator takes screw, a whole number as its seed, or both, as in simulator:7 or simulator:screw:7."
+        )
+    seed = int(seeds[0]) if seeds else None
+    return ScrewCamera(seed) if screws else CartridgeCamera(seed)

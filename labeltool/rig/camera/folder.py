@@ -23,24 +23,27 @@ class FolderCamera:
 
     def preview(self) -> Rgb:
         with self._lock:
-            self._on_view = self._on_view or self._next_photo()
+            if not self._on_view:
+                shot, picture = self._next_photo(at_least=PREVIEW_SIDE)
+                self._on_view = shot, preview_sized(picture)
             return self._on_view[1].copy()
 
     def capture(self) -> Shot:
         with self._lock:
-            shot, _ = self._on_view or self._next_photo()
+            # The picture only proves that the file decodes, so the smallest will do.
+            shot, _ = self._on_view or self._next_photo(at_least=1)
             self._on_view = None
             return shot
 
     def close(self) -> None:
         """It holds nothing open."""
 
-    def _next_photo(self) -> tuple[Shot, Rgb]:
+    def _next_photo(self, *, at_least: int) -> tuple[Shot, Rgb]:
         """The folder is listed afresh for each round, so photos added meanwhile get their turn."""
-        if photo := self._take_readable():
+        if photo := self._take_readable(at_least):
             return photo
         self._waiting.extend(sorted(filter(self._is_photo, self._folder.rglob("*")), key=lambda path: path.parts))
-        if photo := self._take_readable():
+        if photo := self._take_readable(at_least):
             return photo
         raise CameraError(f"The folder {self._folder} has no photo that can be read. Put some in, or choose another.")
 
@@ -48,11 +51,11 @@ class FolderCamera:
         hidden = any(part.startswith(".") for part in path.relative_to(self._folder).parts)
         return path.suffix.lower() in PHOTO_SUFFIXES and not hidden
 
-    def _take_readable(self) -> tuple[Shot, Rgb] | None:
+    def _take_readable(self, at_least: int) -> tuple[Shot, Rgb] | None:
         while self._waiting:
             path = self._waiting.popleft()
             with suppress(OSError, BadPhotoError):
                 if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:
                     shot = Shot(path.read_bytes(), path.relative_to(self._folder).as_posix())
-                    return shot, preview_sized(decode(shot.data, at_least=PREVIEW_SIDE))
+                    return shot, decode(shot.data, at_least=at_least)
         return None

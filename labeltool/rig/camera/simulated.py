@@ -1,22 +1,28 @@
-"""A camera over the simulated slot, with an operator who loads the next cartridge after each capture."""
+"""A camera over a simulated rig, with an operator who loads the next specimen after each capture."""
 
 import threading
+from abc import ABC, abstractmethod
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from labeltool.records import Rgb
 from labeltool.rig.camera.base import JPEG_QUALITY, Shot
-from labeltool.rig.simulator import draw_specimen, photograph
+from labeltool.rig.simulator import Screw, Specimen, draw_screw, draw_specimen, photograph, photograph_screw
 from labeltool.rig.simulator.optics import add_noise
 from labeltool.vision.decode import encode_jpeg
 
 FAULTLESS_START = 3
 """A new user's first captures should show a reading, not a refusal."""
 
+Truth = TypeVar("Truth")
 
-class SimulatedCamera:
+
+class SimulatedCamera(ABC, Generic[Truth]):
     description = "Simulator"
     simulated = True
+    specimen: Truth
+    """The truth about what is on view."""
 
     def __init__(self, seed: int | None = None) -> None:
         # Two streams, so that a seed gives the same captures however long the live view has run.
@@ -39,7 +45,21 @@ class SimulatedCamera:
         """It holds nothing open."""
 
     def _load_next(self) -> None:
-        self.specimen = draw_specimen(self._rng, faults=self._loaded >= FAULTLESS_START)
-        """The truth about the cartridge on view."""
-        self._photo = photograph(self.specimen, self._rng)
+        self.specimen, self._photo = self._draw(faults=self._loaded >= FAULTLESS_START)
         self._loaded += 1
+
+    @abstractmethod
+    def _draw(self, *, faults: bool) -> tuple[Truth, Rgb]:
+        """A new specimen and its photo."""
+
+
+class CartridgeCamera(SimulatedCamera[Specimen]):
+    def _draw(self, *, faults: bool) -> tuple[Specimen, Rgb]:
+        specimen = draw_specimen(self._rng, faults=faults)
+        return specimen, photograph(specimen, self._rng)
+
+
+class ScrewCamera(SimulatedCamera[Screw]):
+    def _draw(self, *, faults: bool) -> tuple[Screw, Rgb]:
+        screw = draw_screw(self._rng, faults=faults)
+        return screw, photograph_screw(screw, self._rng)[0]
