@@ -60,8 +60,9 @@ def _evidence(logit: Tensor) -> Tensor:
 def _integrated_gradients(model: _Logit, picture: Tensor, baseline: Tensor, change: float) -> NDArray[np.float32]:
     from captum.attr import IntegratedGradients
 
-    for steps in IG_STEPS:
-        values = IntegratedGradients(model).attribute(picture, baseline, n_steps=steps, internal_batch_size=64).detach()
+    explainer, network = IntegratedGradients(model), model.network
+    for steps in (steps for steps in IG_STEPS if steps <= network.most_ig_steps):
+        values = explainer.attribute(picture, baseline, n_steps=steps, internal_batch_size=network.at_once).detach()
         if abs(float(values.sum()) - change) <= IG_TOLERANCE * max(abs(change), 1):
             break
     return values[0].sum(0).float().numpy()
@@ -85,6 +86,4 @@ def _grad_cam(model: _Logit, picture: Tensor, method: Method) -> NDArray[np.floa
         cells = cam.get_cam_image(picture, layer, [], hooks.activations[0].numpy(), hooks.gradients[0].numpy())
     finally:
         hooks.release()
-    # Repeating cells, unlike interpolating, lets nothing bleed from one pad's tile into the next.
-    enlarged = nn.functional.interpolate(torch.from_numpy(cells)[None].relu(), picture.shape[2:], mode="nearest-exact")
-    return enlarged[0, 0].float().numpy()
+    return model.network.enlarge(torch.from_numpy(cells)[None].relu().float(), picture.shape[2:])[0, 0].numpy()

@@ -21,14 +21,18 @@ class Network(nn.Module, ABC):
     """
 
     evidence: nn.Module
-    """The layer just before pooling, where Grad-CAM attaches. Its output is (N, channels, rows, columns), covers the
-    whole picture and is never negative; more means more abnormal."""
+    """The layer just before pooling, where Grad-CAM attaches. Its output is (N, channels, rows, columns) and is
+    never negative. `enlarge` says where on the picture each cell lies."""
     evidence_name: str
     """What that layer holds, for captions."""
     baseline_name: str
     """What `baseline` is, for captions."""
     course: Course | None = None
     """Set by `fit`, in networks that train by epochs."""
+    at_once = BATCH
+    """Pictures whose gradients fit in memory together."""
+    most_ig_steps = 1536
+    """A slow network settles for rougher Integrated Gradients."""
 
     @abstractmethod
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
@@ -41,6 +45,11 @@ class Network(nn.Module, ABC):
     def logit(self, pixels: Tensor) -> Tensor:
         """Explainers need only this, many times over. Override it where the other outputs are costly."""
         return self(pixels)["logit"]
+
+    def enlarge(self, cells: Tensor, shape: Sequence[int]) -> Tensor:
+        """From a (1, 1, rows, columns) map of the evidence layer to one of the picture's height and width."""
+        # Repeating cells, unlike interpolating, lets nothing bleed from one pad's tile into the next.
+        return nn.functional.interpolate(cells, tuple(shape), mode="nearest-exact")
 
     @abstractmethod
     def fit(self, examples: Sequence[Example], *, seed: int, progress: Progress) -> None:
