@@ -45,10 +45,14 @@ class Cells(nn.Module):
         return torch.stack([torch.cat([to_lab(view), rest], -1) for view in (rgb, _balanced(rgb))], 1)
 
     def layout(self, cells: Tensor) -> Tensor:
-        """The mean colours of a coarse grid, (N, 1, traits), scaled so that distance is their typical difference."""
+        """The mean colours of a coarse grid, (N, 1, traits), scaled so that distance is their typical difference.
+
+        The lightest cell counts too: small pads on black barely change the means when they are missing.
+        """
         colours = cells[:, 0, :, :ROUGHNESS].mT.unflatten(-1, self.grid).float()
         coarse = nn.functional.avg_pool2d(colours, max(min(self.grid) // 4, 1)).flatten(2)
-        return coarse.flatten(1).unsqueeze(1).double() / math.sqrt(coarse.shape[-1])
+        lightest = colours[:, :1].amax((2, 3))
+        return torch.cat([coarse.flatten(1) / math.sqrt(coarse.shape[-1]), lightest / 4], 1).unsqueeze(1).double()
 
     def _means(self, pixels: Tensor) -> Tensor:
         return nn.functional.avg_pool2d(pixels, self.side).flatten(2).mT.double()
