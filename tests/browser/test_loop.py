@@ -115,12 +115,7 @@ def test_the_loop_with_real_ph_strips_as_the_camera(page, tmp_path, real_photos)
         slip = None
         for _ in range(len(truth) // 2):
             photo, key = photos.get(workspace, showing(page)), true_key()
-            if (
-                not slip
-                and photo.name.startswith("red_1")
-                and key == "n"
-                and specimen_of(workspace, photo).split == "train"
-            ):
+            if not slip and key == "n" and specimen_of(workspace, photo).split == "train":
                 slip, key = photo, "a"
             press(page, key)
         expect(page.get_by_text("Every photo has a label")).to_be_visible()
