@@ -1,18 +1,14 @@
-"""ConvNet3_4 of Tufo et al. (2024), the peer in the retraining and overlay benchmarks.
+"""ConvNet3_4 of Tufo et al. (2024), the peer in the retraining and overlay benchmarks."""
 
-The paper gives the input size and the parameter count but not the layers, so this is a reconstruction with that count.
-"""
-
-from itertools import pairwise
 from statistics import median
 
 import torch
 from torch import nn
 
 from benchmarks.timing import seconds
+from labeltool.learning.papers import architectures
 
 INPUT = (3, 225, 215)
-PARAMETERS = 3_464_527
 BATCH = 16
 STEPS = 7_500
 """50 epochs of 2,400 pictures."""
@@ -20,15 +16,7 @@ STEPS = 7_500
 
 def convnet3_4() -> nn.Sequential:
     torch.manual_seed(0)
-    network = nn.Sequential()
-    for before, after in pairwise((3, 8, 25, 32)):
-        network.extend([nn.Conv2d(before, after, 5), nn.ReLU(), nn.MaxPool2d(2)])
-    network.append(nn.Flatten())
-    for before, after in pairwise((32 * 24 * 23, 192, 160, 100)):
-        network.extend([nn.Linear(before, after), nn.ReLU()])
-    network.append(nn.Linear(100, 2))
-    assert sum(parameter.numel() for parameter in network.parameters()) == PARAMETERS
-    return network
+    return architectures.convnet3_4(INPUT[1:])
 
 
 def step_seconds(*, warm_up: int = 3, timed: int = 9) -> float:
