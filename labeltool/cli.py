@@ -60,7 +60,7 @@ def main(context: click.Context, workspace: Path) -> None:
 
 
 @main.command()
-@click.argument("profile", type=click.Choice(["cartridge"]), default="cartridge")
+@click.argument("profile", type=click.Choice(["cartridge", "screw"]), default="cartridge")
 @port_option
 @browser_option
 @click.pass_context
@@ -80,7 +80,9 @@ def demo(context: click.Context, profile: str, port: int | None, no_browser: boo
 
 @main.command()
 @click.argument("folder", type=PATH)
-@click.option("--profile", required=True, help="cartridge, crops (photos with no chart), or a TOML file.")
+@click.option(
+    "--profile", required=True, help="cartridge, crops (no chart), screw, surface (any part), or a TOML file."
+)
 def init(folder: Path, profile: str) -> None:
     """Make a new workspace."""
     from labeltool.workflow.create import create_workspace
@@ -148,7 +150,18 @@ def export(file: Path) -> None:
 
 
 @main.command()
-@click.option("--recipe", help="Default: pad-reader with a chart, else colour-reader.")
+@click.option("--count", type=click.IntRange(1, 10_000), default=20, show_default=True)
+def queue(count: int) -> None:
+    """Print the most useful photos to label for training, and why."""
+    from labeltool.workflow.queue import most_useful
+
+    with _progress_bar() as progress:
+        picks = most_useful(_workspace(), count, progress)
+    _print_table(["file", "reason"], ([photo.name, reason] for specimen, reason in picks for photo in specimen.photos))
+
+
+@main.command()
+@click.option("--recipe", help="Default: patch-model for parts, pad-reader with a chart, else colour-reader.")
 def train(recipe: str | None) -> None:
     """Train a new version, and print how it does on the test set."""
     from labeltool.workflow import retrain

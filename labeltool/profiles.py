@@ -1,4 +1,4 @@
-"""A profile says what is inspected: the reference photo, its pads and their colour chart."""
+"""A profile says what is inspected: a part, or a cartridge with its reference photo, pads and colour chart."""
 
 import tomllib
 from collections.abc import Iterable
@@ -58,13 +58,29 @@ class Pad(Section):
 class Profile(Section):
     """Boxes are in the reference photo's pixels or, with no reference, in each photo's own."""
 
-    kind: Literal["cartridge"]
+    kind: Literal["cartridge", "part"]
     name: Name
     reference: str | None = None
     illustrative: bool = False
     """The chart's colours are made up, as the built-in ones are."""
     patches: tuple[Box, ...] = ()
     pads: tuple[Pad, ...] = ()
+    align: bool = False
+    """For parts: find the one long part in the photo, and lay it level."""
+    aspect: Annotated[float, Field(ge=1 / 20, le=20)] | None = None
+    """For parts that are not aligned: photos are stretched to this width over height. By default, the first's."""
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if self.kind == "part" and (self.reference or self.patches or self.pads):
+            raise ValueError("a part has no reference, patches or pads; remove them, or make it a cartridge")
+        if self.kind == "cartridge" and (self.align or self.aspect):
+            raise ValueError("align and aspect are for parts; a cartridge is aligned to its reference photo")
+        return self
+
+    @property
+    def awaits_aspect(self) -> bool:
+        return self.kind == "part" and not self.align and self.aspect is None
 
     @model_validator(mode="after")
     def _check_pads(self) -> Self:

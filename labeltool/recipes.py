@@ -1,7 +1,7 @@
 """A recipe says which network to train, and with what settings. Each is a TOML file in `models/`."""
 
 import tomllib
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue, PositiveFloat, ValidationError
 
@@ -18,8 +18,15 @@ class Recipe(Section):
     """The stem of its file."""
     title: Name
     network: Name
+    needs: Literal["cartridge", "chart", "part"] | None = None
+    """What the profile must be or have."""
+    backbone: bool = False
+    """The network takes the frozen backbone's features, not pixels."""
     settings: dict[str, JsonValue] = Field(default_factory=dict)
     """The network checks these when it is built."""
+
+    def suits(self, profile: Profile) -> bool:
+        return profile.has_chart if self.needs == "chart" else self.needs in (None, profile.kind)
 
 
 def recipe_names() -> list[str]:
@@ -39,4 +46,12 @@ def load_recipe(name: str) -> Recipe:
 
 
 def default_recipe(profile: Profile) -> Recipe:
+    if profile.kind == "part":
+        return load_recipe("patch-model")
     return load_recipe("pad-reader" if profile.has_chart else "colour-reader")
+
+
+def recipes_for(profile: Profile) -> list[Recipe]:
+    """The default first."""
+    suitable = [recipe for recipe in map(load_recipe, recipe_names()) if recipe.suits(profile)]
+    return sorted(suitable, key=lambda recipe: recipe != default_recipe(profile))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol
 from uuid import uuid4
 
 import numpy as np
@@ -14,6 +14,11 @@ from labeltool.profiles import Box, Name
 
 Rgb = NDArray[np.uint8]
 """(height, width, 3) sRGB."""
+
+ModelInput = NDArray[Any]
+"""(height, width, channels): a prepared picture or, for a recipe with a backbone, its int8 patch features."""
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
 
 Split = Literal["train", "test"]
 
@@ -44,6 +49,11 @@ class Progress(Protocol):
 
 def unheard(done: float, message: str) -> None:
     """The `Progress` of a task that nobody watches."""
+
+
+def staged(progress: Progress, start: float, end: float) -> Progress:
+    """The `Progress` of one stage of a task."""
+    return lambda done, message: progress(start + done * (end - start), message)
 
 
 class Record(BaseModel):
@@ -77,12 +87,16 @@ class Prepared:
 class Example:
     """One labelled photo, as training takes it."""
 
-    pixels: Rgb
+    pixels: ModelInput
     abnormal: bool
     family: int
     """Examples of one family stay on one side of any split."""
     levels: dict[str, str] = field(default_factory=dict)
     """Level names by pad name, for the pads that the person set."""
+    specimen: int | None = None
+    """Shared by the views of one specimen. If that is abnormal, some of its views may still be sound."""
+    marked: NDArray[np.bool_] | None = None
+    """(height, width): where the person boxed a defect."""
 
 
 class Course(Record):
@@ -144,6 +158,14 @@ Source = Literal["label", "capture", "review", "import"]
 Action = Literal["verdict", "undo", "reread"]
 
 
+class Mark(Record):
+    """A box around a defect."""
+
+    photo_id: int
+    box: tuple[Fraction, Fraction, Fraction, Fraction]
+    """Left, top, right and bottom, as fractions of the upright photo."""
+
+
 class Answer(Record):
     """One thing that a person said about the photo on screen. It becomes one label row, however often it is sent."""
 
@@ -155,6 +177,7 @@ class Answer(Record):
     """`reread` asks for a new blind reading of a test photo."""
     verdict: Verdict | None = None
     levels: dict[str, str] = {}
+    marks: tuple[Mark, ...] = Field(default=(), max_length=100)
     shown_version: str | None = Field(default=None, max_length=64)
     """The model version whose prediction was on screen. None is a blind reading."""
     undoes: str | None = None
@@ -188,6 +211,14 @@ class Capture(Record):
     name: str
     captured_at: str
     reading: Reading | None
+
+
+class CurvePoint(Record):
+    """How a model fitted to the first so many labels does on the test set."""
+
+    labels: int
+    wrong: int
+    tested: int
 
 
 def now() -> str:

@@ -2,10 +2,10 @@
 
 import logging
 import os
-import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import get_args
 
 import click
 from filelock import FileLock, Timeout
@@ -13,80 +13,71 @@ from filelock import FileLock, Timeout
 from labeltool.errors import CancelledError, LabeltoolError
 from labeltool.processes import LOCK_WAIT_S, parent_watch
 from labeltool.records import Progress
-from labeltool.store import jobs, photos
-from labeltool.store.jobs import Job
+from labeltool.store import jobs
+from labeltool.store.jobs import Job, Kind
 from labeltool.store.workspace import Workspace
 from labeltool.workflow.background import POLL_S, lock_path
-from labeltool.workflow.preparing import prepare_missing
 
+BY_URGENCY: tuple[Kind, ...] = get_args(Kind)
 REPORT_EVERY_S = 0.1
 
 logger = logging.getLogger(__name__)
 
 
-class Reporter:
-    """Writes a job's progress to its row, and stops the job once that row is closed."""
+class Worker:
+    """Runs one job at a time, on one thread. A long job makes way for more urgent ones whenever it reports progress."""
 
-    def __init__(self, workspace: Workspace, job: Job) -> None:
-        self._workspace, self._job = workspace, job
-        self._reported_at = -REPORT_EVERY_S
+    def __init__(self, workspace: Workspace, should_stop: Callable[[], bool]) -> None:
+        # Otherwise torch's threads spin while they wait, and on a small PC they starve each other and the deck.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+        from labeltool.learning.tasks import Tasks
 
-    def __call__(self, done: float, message: str) -> None:
-        if done >= 1 or time.monotonic() - self._reported_at >= REPORT_EVERY_S:
-            self._reported_at = time.monotonic()
-            if not jobs.update(self._workspace, self._job.id, "running", message, done):
+        self._workspace, self._should_stop, self._tasks = workspace, should_stop, Tasks(workspace)
+
+    def run(self) -> None:
+        while not self._should_stop():
+            if not self._run_next(BY_URGENCY):
+                time.sleep(POLL_S)
+
+    def _run_next(self, kinds: Sequence[Kind]) -> bool:
+        waiting = jobs.waiting(self._workspace)
+        job = next((job for kind in kinds for job in waiting if job.kind == kind), None)
+        if job:
+            self._run(job)
+        return job is not None
+
+    def _run(self, job: Job) -> None:
+        workspace = self._workspace
+        try:
+            if jobs.update(workspace, job.id, "running", "Starting"):
+                result = getattr(self._tasks, job.kind)(self._reporter(job), **job.arguments)
+                jobs.update(workspace, job.id, "finished", result, 1)
+        except CancelledError:
+            jobs.update(workspace, job.id, "cancelled", "The worker was stopped. Try again.")
+        except (LabeltoolError, OSError) as error:
+            jobs.update(workspace, job.id, "failed", str(error))
+        except Exception as error:
+            logger.exception("A %s job failed", job.kind)
+            message = f"The job failed ({type(error).__name__}). The details are in {workspace.cache / 'worker.log'}."
+            jobs.update(workspace, job.id, "failed", message)
+
+    def _reporter(self, job: Job) -> Progress:
+        """It stops the job once that is cancelled. Only a retrain goes on when the worker is to stop."""
+        more_urgent, reported_at = BY_URGENCY[: BY_URGENCY.index(job.kind)], time.monotonic()
+
+        def report(done: float, message: str) -> None:
+            nonlocal reported_at
+            if done < 1 and time.monotonic() - reported_at < REPORT_EVERY_S:
+                return
+            while self._run_next(more_urgent):
+                pass
+            if not jobs.update(self._workspace, job.id, "running", message, done):
                 raise CancelledError
+            if job.kind != "train" and self._should_stop():
+                raise CancelledError
+            reported_at = time.monotonic()
 
-
-def run_job(workspace: Workspace, job: Job, task: Callable[..., str]) -> None:
-    progress = Reporter(workspace, job)
-    try:
-        progress(0, "Starting")
-        jobs.update(workspace, job.id, "finished", task(progress, **job.arguments), 1)
-    except CancelledError:
-        pass
-    except (LabeltoolError, OSError) as error:
-        jobs.update(workspace, job.id, "failed", str(error))
-    except Exception as error:
-        logger.exception("A %s job failed", job.kind)
-        message = f"The job failed ({type(error).__name__}). The details are in {workspace.cache / 'worker.log'}."
-        jobs.update(workspace, job.id, "failed", message)
-
-
-def run_jobs(workspace: Workspace, tasks: dict[str, Callable[..., str]], should_stop: Callable[[], bool]) -> None:
-    """Take waiting jobs of these kinds, those that `tasks` names first before the others."""
-    while not should_stop():
-        if job := _next_job(workspace, list(tasks)):
-            run_job(workspace, job, tasks[job.kind])
-        else:
-            time.sleep(POLL_S)
-
-
-def _next_job(workspace: Workspace, kinds: Collection[str]) -> Job | None:
-    waiting = jobs.waiting(workspace)
-    return next((job for kind in kinds for job in waiting if job.kind == kind), None)
-
-
-def work(workspace: Workspace, should_stop: Callable[[], bool]) -> None:
-    def prepare(progress: Progress, *, up_to: int) -> str:
-        prepare_missing(workspace, [photo for photo in photos.every(workspace) if photo.id <= up_to], progress)
-        return ""
-
-    jobs.fail_running(workspace)
-    threading.Thread(target=run_jobs, args=(workspace, {"prepare": prepare}, should_stop), daemon=True).start()
-
-    # Otherwise torch's threads spin while they wait, and on a small PC they starve each other and the deck.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    from labeltool.learning.tasks import Tasks  # Takes seconds, in which photos are already being prepared.
-
-    tasks = Tasks(workspace)
-    by_urgency: dict[str, Callable[..., str]] = {
-        "chart": tasks.chart,
-        "explain": tasks.explain,
-        "train": tasks.train,
-        "warm": tasks.warm,
-    }
-    run_jobs(workspace, by_urgency, should_stop)
+        return report
 
 
 @click.command()
@@ -99,8 +90,8 @@ def main(folder: Path, parent: int | None) -> None:
     except Timeout:
         return
     with lock:
-        work(workspace, parent_watch(parent))
-        os._exit(0)  # Leaves at once: photos that are still being prepared can wait for the next worker.
+        jobs.fail_running(workspace)
+        Worker(workspace, parent_watch(parent)).run()
 
 
 if __name__ == "__main__":

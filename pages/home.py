@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from labeltool.store import specimens, versions
+from labeltool.store import queue, versions
 from labeltool.ui import serving
 from labeltool.ui.photo_picker import show_report
 from labeltool.ui.widgets import header, link_to, plain
@@ -15,8 +15,13 @@ show_report()
 labelled = sum(counts.total for counts in retrain.label_counts(workspace).values())
 on_rig, newest = predict.on_rig(workspace), versions.newest(workspace)
 steps = [
-    ("capture", "Photograph a cartridge and see its result at once.", "On the rig", predict.short_name(on_rig)),
-    ("label", "Say which photos are normal, one key each.", "To label", f"{specimens.count_to_label(workspace):,}"),
+    (
+        "capture",
+        f"Photograph a {workspace.profile.kind} and see its result at once.",
+        "On the rig",
+        predict.short_name(on_rig),
+    ),
+    ("label", "Say which photos are normal, one key each.", "To label", f"{queue.count_waiting(workspace):,}"),
     ("train", "Learn from the labels, compare, and push to the rig.", "Labels", f"{labelled:,}"),
     ("review", "See why the model decided, and correct mistakes.", "Newest model", predict.short_name(newest)),
 ]
@@ -36,4 +41,5 @@ elif on_rig == versions.CHART:
         icon=":material/info:",
     )
 link_to("photos", "Add photos that you already have")
-st.caption("An abnormal screen is presumptive. Unsure and unreadable never count as normal.")
+presumptive = "An abnormal screen is presumptive. " if workspace.profile.kind == "cartridge" else ""
+st.caption(f"{presumptive}Unsure and unreadable never count as normal.")

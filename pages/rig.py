@@ -31,7 +31,7 @@ with now:
 
 with change:
     kind = st.radio("Take photos from", [*SOURCES, *["Simulator"] * demo.is_demo(workspace)], horizontal=True)
-    source = st.text_input(*SOURCES[kind]).strip().strip("\"'") if kind in SOURCES else local_rig.SIMULATOR
+    source = st.text_input(*SOURCES[kind]).strip().strip("\"'") if kind in SOURCES else demo.camera_for(workspace)
     if st.button("Use this camera", disabled=not source):
         with carrying_on(), st.spinner("Starting the rig"):
             local_rig.use_camera(workspace, source)

@@ -8,14 +8,17 @@ from labeltool.ui.photo_picker import add_picked, pick_photos
 from labeltool.ui.widgets import plain
 from labeltool.workflow.create import create_workspace
 
+SUBJECTS = {"crops": "Cartridges, cropped to the pads", "screw": "One screw each", "surface": "Other parts or surfaces"}
+
 st.subheader("Make a workspace from your photos", anchor=False)
 st.markdown(
-    "The model learns from the photos as they are, so they should be cropped to the pads. Your own files are copied "
-    f"and left unchanged. The copies, labels and models will be kept in **{plain(default_folder())}**."
+    "Your own files are copied and left unchanged. "
+    f"The copies, labels and models will be kept in **{plain(default_folder())}**."
 )
+profile = st.radio("The photos show", list(SUBJECTS), format_func=SUBJECTS.__getitem__, horizontal=True)
 picked = pick_photos()
 if st.button("Make the workspace", type="primary", disabled=not (picked and picked.sources)) and picked:
-    create_workspace(default_folder(), "crops")
+    create_workspace(default_folder(), profile)
     add_picked(serving.current(), picked)
     st.rerun()
 st.caption(

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from labeltool.learning.network import Network, to_tensor
-from labeltool.records import Attribution, Method, Rgb
+from labeltool.records import Attribution, Method, ModelInput
 
 FAINT = 0.05
 """A map is empty unless the score is this much above that of the normal baseline."""
@@ -27,7 +27,7 @@ class _Logit(nn.Module):
         return self.network.logit(pixels)
 
 
-def explain(network: Network, pixels: Rgb, method: Method) -> Attribution:
+def explain(network: Network, pixels: ModelInput, method: Method) -> Attribution:
     """Why the network leans to abnormal on one prepared picture.
 
     The strength is how far the score has risen above the baseline's, so a normal picture is never given a hot spot.
@@ -40,9 +40,9 @@ def explain(network: Network, pixels: Rgb, method: Method) -> Attribution:
     with torch.enable_grad():
         if method == Method.IG:
             values = _integrated_gradients(model, picture, baseline, float(after - before))
-            caption = f"Integrated Gradients on the pixels, from {network.baseline_name}"
+            caption = f"Integrated Gradients on {network.input_name}, from {network.baseline_name}"
         elif method == Method.SALIENCY:
-            values, caption = _saliency(model, picture), "Saliency on the pixels"
+            values, caption = _saliency(model, picture), f"Saliency on {network.input_name}"
         else:
             values = _grad_cam(model, picture, method)
             caption = f"{'Grad-CAM' if method == Method.GRADCAM else 'Grad-CAM++'} on {network.evidence_name}"

@@ -1,14 +1,14 @@
 """From a network to the ONNX graph that the rig runs.
 
 Tracing takes seconds and changes only with the code and the shapes. So a graph is traced once, kept in a cache, and
-given each new version's weights.
+given each new version's weights. Workspaces share the cache, so it holds no weights: some are whole photos.
 """
 
 import hashlib
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,22 +25,26 @@ def export(network: Network, shape: tuple[int, int], cache: Path) -> bytes:
     Exporting an unfitted network ahead of time fills the cache, so that the first retrain is as quick as the rest.
     """
     path = cache / f"graph-{_architecture(network, shape)}.onnx"
-    model = _read(path)
+    model, state = _read(path), network.state_dict()
     if model is None:
         model = _trace(network, shape)
+        _fill(model, {name: tensor.new_empty(0) for name, tensor in state.items()})
         _write(path, model)
-    state = network.state_dict()
+    _fill(model, state)
+    return model.SerializeToString()
+
+
+def _fill(model: onnx.ModelProto, state: Mapping[str, torch.Tensor]) -> None:
     for tensor in model.graph.initializer:
         if tensor.name in state:
             tensor.CopyFrom(onnx.numpy_helper.from_array(state[tensor.name].numpy(), tensor.name))
-    return model.SerializeToString()
 
 
 def _architecture(network: Network, shape: tuple[int, int]) -> str:
     """A hash of all that decides the graph, apart from the weights."""
     tensors = [(name, tensor.shape, tensor.dtype) for name, tensor in network.state_dict().items()]
     digest = hashlib.sha256(repr((torch.__version__, network, tuple(shape), tensors)).encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:20]
 
@@ -48,7 +52,7 @@ def _architecture(network: Network, shape: tuple[int, int]) -> str:
 def _trace(network: Network, shape: tuple[int, int]) -> onnx.ModelProto:
     from onnxscript import optimizer
 
-    pixels = torch.full((1, 3, *shape), 0.5)
+    pixels = torch.full((1, *network.input_shape(shape)), 0.5)
     names = list(network(pixels))
     with _quiet():
         program = torch.onnx.export(

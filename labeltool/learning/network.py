@@ -27,6 +27,8 @@ class Network(nn.Module, ABC):
     """What that layer holds, for captions."""
     baseline_name: str
     """What `baseline` is, for captions."""
+    input_name = "the pixels"
+    """What `forward` takes, for captions."""
     course: Course | None = None
     """Set by `fit`, in networks that train by epochs."""
     at_once = BATCH
@@ -41,6 +43,10 @@ class Network(nn.Module, ABC):
         `logit` (N,) is the log-odds of abnormal. `strangeness` (N, pads or 1) is above 1 where the picture is unlike
         anything that the model knows. With a chart, `position` and `pad_logit` are (N, pads).
         """
+
+    def input_shape(self, shape: tuple[int, int]) -> tuple[int, int, int]:
+        """Channels, height and width of what `forward` takes, for prepared pictures of this height and width."""
+        return 3, *shape
 
     def logit(self, pixels: Tensor) -> Tensor:
         """Explainers need only this, many times over. Override it where the other outputs are costly."""

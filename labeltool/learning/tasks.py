@@ -1,35 +1,31 @@
 """What the worker does for each kind of job. Each task returns its result as text."""
 
+from pydantic_core import to_json
+
 from labeltool.learning import versions as making
+from labeltool.learning.curve import learning_curve
 from labeltool.learning.explain import explain as attribute
+from labeltool.learning.lessons import Classroom
+from labeltool.learning.looks import Looks
 from labeltool.learning.network import Network
-from labeltool.recipes import load_recipe
+from labeltool.learning.ranking import rank
+from labeltool.recipes import default_recipe, load_recipe
 from labeltool.records import Method, Progress
-from labeltool.store import versions
+from labeltool.store import queue, specimens, versions
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import cache
 from labeltool.workflow.explain import answer_path, question_path
+from labeltool.workflow.queue import POOL
 
 
 class Tasks:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._loaded: tuple[str, Network] | None = None
-
-    def train(self, progress: Progress, *, recipe: str) -> str:
-        draft = making.train(self._workspace, load_recipe(recipe), progress)
-        progress(1, "Saving")
-        versions.add(self._workspace, draft.manifest, draft.files)
-        return draft.manifest.name
+        self._looks = Looks()
 
     def chart(self, progress: Progress) -> str:
-        draft = making.chart_alone(self._workspace)
-        versions.add(self._workspace, draft.manifest, draft.files)
-        return draft.manifest.name
-
-    def warm(self, progress: Progress) -> str:
-        making.warm_up(self._workspace)
-        return ""
+        return self._keep(making.chart_alone(self._usual(progress)))
 
     def explain(self, progress: Progress, *, version: str, method: str, stem: str) -> str:
         question = question_path(self._workspace, stem)
@@ -39,6 +35,38 @@ class Tasks:
             cache.save(answer_path(self._workspace, stem), found.values, facts)
             question.unlink(missing_ok=True)
         return stem
+
+    def train(self, progress: Progress, *, recipe: str) -> str:
+        draft = making.train(Classroom(self._workspace, load_recipe(recipe), progress), progress)
+        progress(1, "Saving")
+        return self._keep(draft)
+
+    def rank(self, progress: Progress, *, stamp: str, count: int) -> str:
+        queue.replace(self._workspace, rank(self._usual(progress), self._looks, count, progress), stamp)
+        return stamp
+
+    def prepare(self, progress: Progress, *, up_to: int) -> str:
+        """Get ready for the next retrain. `up_to`, the newest photo, only tells one request from the next."""
+        workspace, classroom = self._workspace, self._usual(progress)
+        if not up_to:
+            return ""
+        labelled = [*specimens.labelled(workspace, "train"), *specimens.labelled(workspace, "test")]
+        classroom.look_at(labelled, progress)
+        making.warm_up(classroom)
+        waiting = queue.unlabelled(workspace, count=POOL), queue.next_free(workspace, "test", count=POOL // 4, held=[])
+        classroom.look_at(specimens.load(workspace, [*waiting[0], *waiting[1]]), progress)
+        cache.trim(workspace, keep=specimens.photos_of(labelled))
+        return ""
+
+    def curve(self, progress: Progress, *, stamp: int) -> str:
+        return to_json(learning_curve(self._usual(progress), progress)).decode()
+
+    def _usual(self, progress: Progress) -> Classroom:
+        return Classroom(self._workspace, default_recipe(self._workspace.profile), progress)
+
+    def _keep(self, draft: making.Draft) -> str:
+        versions.add(self._workspace, draft.manifest, draft.files)
+        return draft.manifest.name
 
     def _network(self, version: str) -> Network:
         bundle = versions.bundle(self._workspace, version)

@@ -1,40 +1,36 @@
 """Run a model version with ONNX Runtime and turn its scores into a verdict. The app and the rig both use this."""
 
 import numpy as np
-import onnxruntime
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from labeltool.errors import LabeltoolError
-from labeltool.records import PadReading, Prepared, Reading, Verdict
-from labeltool.store.bundle import GRAPH, Bundle, Manifest
+from labeltool.records import ModelInput, PadReading, Prepared, Reading, Verdict
+from labeltool.rig.backbone import Backbone
+from labeltool.rig.runtime import open_session
+from labeltool.store.bundle import BACKBONE, GRAPH, Bundle, Manifest
 from labeltool.vision.prepare import Preparer
 
 SCORE_TOLERANCE = 1e-3
 
 Outputs = dict[str, NDArray[np.float32]]
 
-onnxruntime.disable_telemetry_events()
-
 
 class Classifier:
     def __init__(self, bundle: Bundle) -> None:
         self.manifest, self.digest = bundle.manifest, bundle.digest
         self.preparer = Preparer(self.manifest.profile, bundle.reference())
-        graph = bundle.read(GRAPH)
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        # Idle threads would otherwise spin on the cores that decoding the next photo needs.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        try:
-            self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors share no base class.
-            raise LabeltoolError(f"The model {self.manifest.name} cannot be loaded. Retrain. ({error})") from error
+        self.backbone = Backbone(bundle.read(BACKBONE)) if self.manifest.recipe.backbone else None
+        self._session = open_session(bundle.read(GRAPH))
 
     def read(self, photo: bytes) -> Reading:
-        return self.judge(self.preparer.prepare(photo))
+        prepared = self.preparer.prepare(photo)
+        return self.judge(prepared, self.input_for(prepared))
 
-    def judge(self, prepared: Prepared) -> Reading:
-        pixels = prepared.pixels.transpose(2, 0, 1)[None].astype(np.float32) / 255
+    def input_for(self, prepared: Prepared) -> ModelInput:
+        return self.backbone.features(prepared.pixels) if self.backbone else prepared.pixels
+
+    def judge(self, prepared: Prepared, model_input: ModelInput) -> Reading:
+        pixels = np.ascontiguousarray(model_input.transpose(2, 0, 1))[None].astype(np.float32) / 255
         names = [output.name for output in self._session.get_outputs()]
         values = self._session.run(names, {"pixels": pixels})
         return decide(self.manifest, prepared, {name: value[0] for name, value in zip(names, values, strict=True)})
@@ -62,8 +58,8 @@ def decide(manifest: Manifest, prepared: Prepared, outputs: Outputs) -> Reading:
     )
 
 
-def probability(logit: NDArray[np.float32]) -> float:
-    return float(0.5 + 0.5 * np.tanh(np.float64(logit) / 2))
+def probability(logit: ArrayLike) -> float:
+    return float(0.5 + 0.5 * np.tanh(np.asarray(logit, float) / 2))
 
 
 def _verdict(manifest: Manifest, score: float) -> Verdict:

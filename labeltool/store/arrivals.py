@@ -29,6 +29,7 @@ def add_photo(workspace: Workspace, original: Original | Photo, filing: Filing) 
         if known is None and isinstance(original, Original):
             picture = f"picture:{original.info.picture_hash}"
             specimen_id = _named(workspace, filing.specimen) or _new_specimen(workspace, filing, picture)
+            workspace.take_aspect(original.info.width, original.info.height)
             photos.insert(workspace, original, filing.name, specimen_id)
             _link(workspace, specimen_id, picture)
         photo = known or photos.with_hash(workspace, original.sha256)

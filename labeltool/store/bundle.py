@@ -5,6 +5,7 @@ import io
 import shutil
 import zipfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -15,12 +16,13 @@ from pydantic import Field, ValidationError
 from labeltool.errors import LabeltoolError, first_fault
 from labeltool.profiles import Profile
 from labeltool.recipes import Recipe
-from labeltool.records import Record
+from labeltool.records import Course, Record
 from labeltool.store.files import sync_folder, write_whole
 
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
 GRAPH = "model.onnx"
+BACKBONE = "backbone.onnx"
 REFERENCE = "reference"
 
 MAX_ARCHIVE_BYTES = 2**30
@@ -38,6 +40,7 @@ class Manifest(Record):
     label_ids: tuple[int, ...]
     spoiled: int
     """Labelled specimens that were left out, because no photo of theirs passed the checks."""
+    course: Course | None = None
     unsure_between: tuple[float, float]
     """Scores in this band are `unsure`."""
     samples: dict[FileName, float]
@@ -101,17 +104,26 @@ class Bundle:
         return buffer.getvalue()
 
 
-def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    """The folder appears whole, in place of any that a crash left there."""
+def write_folder(folder: Path, files: Mapping[str, bytes], *, like: Path | None = None) -> None:
+    """The folder appears whole, in place of any that a crash left there. It shares `like`'s backbone if it can."""
     draft = folder.with_name(f".{uuid4().hex}.part")
     try:
         for name, data in files.items():
-            write_whole(draft / name, data)
+            if not (like and name == BACKBONE and _link(like / name, draft / name, data)):
+                write_whole(draft / name, data)
         shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
         sync_folder(folder.parent)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def _link(source: Path, target: Path, data: bytes) -> bool:
+    with suppress(OSError):  # Some file systems have no hard links.
+        if source.read_bytes() == data:
+            target.hardlink_to(source)
+            return True
+    return False
 
 
 def _checked(fetch: Callable[[str], bytes], name: str, digest: str | None) -> bytes:

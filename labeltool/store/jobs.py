@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from labeltool.store.workspace import Workspace
 
-Kind = Literal["train", "chart", "explain", "warm", "prepare"]
+Kind = Literal["chart", "explain", "train", "prepare", "curve", "rank"]
+"""The most urgent first."""
 State = Literal["waiting", "running", "finished", "failed", "cancelled"]
 
 OPEN = "state IN ('waiting', 'running')"

@@ -6,16 +6,15 @@ from collections.abc import Iterable
 from labeltool.records import Answer, Label, now
 from labeltool.store.workspace import Workspace
 
+JSON_COLUMNS = ("levels", "marks")
+
 
 def add(workspace: Workspace, answer: Answer) -> None:
     db = workspace.db
     with db.writing():
-        db.run(
-            """INSERT INTO labels
-                   (uid, photo_id, person, source, action, verdict, levels, shown_version, undoes, created_at)
-               VALUES (:uid, :photo_id, :person, :source, :action, :verdict, :levels, :shown_version, :undoes, :now)""",
-            answer.model_dump() | {"levels": json.dumps(answer.levels), "now": now()},
-        )
+        row = answer.model_dump(mode="json") | {"created_at": now()}
+        row |= {column: json.dumps(row[column]) for column in JSON_COLUMNS}
+        db.run(f"INSERT INTO labels ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", list(row.values()))
         settle(workspace, db.value("SELECT specimen_id FROM photos WHERE id = ?", [answer.photo_id]))
 
 
@@ -46,4 +45,4 @@ def history(workspace: Workspace, specimen_id: int) -> list[Label]:
 
 def _where(workspace: Workspace, condition: str, value: object) -> list[Label]:
     rows = workspace.db.rows(f"SELECT * FROM labels WHERE {condition} ORDER BY id", [value])
-    return [Label(**row | {"levels": json.loads(row["levels"])}) for row in rows]
+    return [Label(**row | {column: json.loads(row[column]) for column in JSON_COLUMNS}) for row in rows]

@@ -125,3 +125,13 @@ def models_and_the_rig(db: Database) -> None:
         CREATE INDEX jobs_by_state ON jobs (state, kind);
         CREATE INDEX jobs_by_kind ON jobs (kind);
     """)
+
+
+@migrations()
+def marks_and_the_queue(db: Database) -> None:
+    db.executescript("""
+        ALTER TABLE labels ADD COLUMN marks TEXT NOT NULL DEFAULT '[]';
+        CREATE TABLE queue (specimen_id INTEGER PRIMARY KEY, place INTEGER, reason TEXT, likeness INTEGER);
+        CREATE TABLE holders (holder TEXT PRIMARY KEY, until REAL NOT NULL);
+        CREATE TABLE claims (specimen_id INTEGER PRIMARY KEY, holder TEXT NOT NULL, until REAL NOT NULL);
+    """)

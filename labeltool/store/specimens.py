@@ -2,10 +2,10 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from labeltool.records import Specimen, Split
+from labeltool.records import Photo, Specimen, Split
 from labeltool.store import labels, photos
 from labeltool.store.workspace import Workspace
 
@@ -71,21 +71,8 @@ def labelled(workspace: Workspace, split: Split) -> list[Specimen]:
     return load(workspace, ids)
 
 
-def to_label(workspace: Workspace, *, count: int, held: Collection[int]) -> list[Specimen]:
-    """The unlabelled, and those sent for a blind reading, mixed in a fixed random order. `held` are left out."""
-    ids = workspace.db.column(
-        f"""SELECT id FROM specimens WHERE (label_id IS NULL OR {AWAITS_REREAD}) AND {NOT_HELD}
-            ORDER BY draw LIMIT :count""",
-        {"held": json.dumps(list(held)), "count": count},
-    )
-    return load(workspace, ids)
-
-
-def count_to_label(workspace: Workspace, *, held: Collection[int] = ()) -> int:
-    return workspace.db.value(
-        f"SELECT count(*) FROM specimens WHERE (label_id IS NULL OR {AWAITS_REREAD}) AND {NOT_HELD}",
-        {"held": json.dumps(list(held))},
-    )
+def photos_of(chosen: Iterable[Specimen]) -> list[Photo]:
+    return [photo for specimen in chosen for photo in specimen.photos]
 
 
 def to_review(workspace: Workspace, version: str, *, reviewed: bool, held: Collection[int]) -> list[int]:

@@ -47,7 +47,8 @@ def folder_of(workspace: Workspace, name: str) -> Path:
 def add(workspace: Workspace, manifest: Manifest, files: Mapping[str, bytes]) -> None:
     """The folder is whole before the database names it."""
     written = manifest.model_dump_json(indent=1).encode()
-    write_folder(folder_of(workspace, manifest.name), {**files, MANIFEST: written})
+    like = folder_of(workspace, last) if (last := newest(workspace)) else None
+    write_folder(folder_of(workspace, manifest.name), {MANIFEST: written, **files}, like=like)
     if manifest.name != CHART:
         workspace.db.run(
             "INSERT INTO versions (name, digest, recipe, label_count, created_at) VALUES (?, ?, ?, ?, ?)",

@@ -31,9 +31,21 @@ class Workspace:
         row = self.db.row("SELECT * FROM profiles ORDER BY id DESC LIMIT 1")
         if row is None:
             raise LabeltoolError(f"The workspace in {folder} was never finished. Delete {DATABASE} and make it again.")
-        self.profile = Profile.model_validate_json(row["profile"])
+        self._profile = Profile.model_validate_json(row["profile"])
         self.reference: bytes | None = row["reference"]
         self.uid: str = self.db.value("SELECT value FROM settings WHERE name = 'uid'")
+
+    @property
+    def profile(self) -> Profile:
+        if self._profile.awaits_aspect:  # Another process may have added the first photo.
+            self._profile = Profile.model_validate_json(self.db.value("SELECT profile FROM profiles ORDER BY id DESC"))
+        return self._profile
+
+    def take_aspect(self, width: int, height: int) -> None:
+        """Give a profile that has no aspect yet that of this photo."""
+        if self.profile.awaits_aspect:
+            shaped = self.profile.model_copy(update={"aspect": min(max(width / height, 1 / 20), 20)})
+            self.db.run("INSERT INTO profiles (profile) VALUES (?)", [shaped.model_dump_json()])
 
     @staticmethod
     def exists(folder: Path) -> bool:

@@ -45,11 +45,11 @@ def show_side_by_side(results: Mapping[str, Agreement]) -> None:
 
 def _shares(result: Agreement) -> pd.DataFrame:
     shares = {"Missed abnormals": result.missed, "False alarms": result.false_alarms, "Unsure": result.unsure}
-    rows = {name: [f"{share.count} of {share.total}", _interval(share)] for name, share in shares.items()}
+    rows = {name: [f"{share.count} of {share.total}", interval_of(share)] for name, share in shares.items()}
     return pd.DataFrame.from_dict(rows, orient="index", columns=["Photos", "95% interval"])
 
 
-def _interval(share: Share) -> str:
+def interval_of(share: Share) -> str:
     low, high = share.interval
     return f"{low:.0%} to {high:.0%}"
 

@@ -14,13 +14,14 @@ from labeltool.vision.overlay import TOWARDS_ABNORMAL, TOWARDS_NORMAL
 FILES = Path(__file__).with_name("deck")
 
 
-def show_deck(workspace: Workspace, mode: Literal["capture", "label", "review"], **query: Any) -> None:
+def show_deck(workspace: Workspace, mode: Literal["capture", "grid", "label", "review"], **query: Any) -> None:
     """`query` goes with each request for cards. A new query deals a new deck."""
     data = {
         "mode": mode,
         "query": query,
         "workspace": workspace.uid,
         "person": person(),
+        "kind": workspace.profile.kind,
         "pads": [pad.model_dump() for pad in workspace.profile.pads],
         "legend": {"abnormal": TOWARDS_ABNORMAL, "normal": TOWARDS_NORMAL},
     }

@@ -16,9 +16,10 @@ from starlette.staticfiles import StaticFiles
 
 from labeltool.errors import LabeltoolError, first_fault
 from labeltool.records import Answer, Method, Record
+from labeltool.store.queue import release
 from labeltool.store.workspace import Workspace
 from labeltool.ui import serving
-from labeltool.workflow import capture, cards, label, pictures
+from labeltool.workflow import capture, cards, label, pictures, queue
 
 MAX_REQUEST_BYTES = 5_000_000
 KEEP = {"Cache-Control": "private, max-age=86400"}
@@ -26,12 +27,9 @@ KEEP = {"Cache-Control": "private, max-age=86400"}
 mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/plain, which browsers will not run.
 
 
-class Wanted(Record):
+class WantedForReview(Record):
     count: int = Field(ge=0, le=100)
     held: list[int]
-
-
-class WantedForReview(Wanted):
     version: str
     reviewed: bool
 
@@ -41,7 +39,11 @@ class Answers(Record):
 
 
 def label_cards(workspace: Workspace, body: bytes) -> Any:
-    return cards.to_label(workspace, **dict(Wanted.model_validate_json(body)))
+    return queue.deal(workspace, queue.Wanted.model_validate_json(body))
+
+
+def grid_cards(workspace: Workspace, body: bytes) -> Any:
+    return queue.deal(workspace, queue.Wanted.model_validate_json(body), alike=True)
 
 
 def review_cards(workspace: Workspace, body: bytes) -> Any:
@@ -102,6 +104,8 @@ class DeckFiles(StaticFiles):
 
 routes = [
     _route("/label/cards", label_cards, "POST", reads_body=True),
+    _route("/grid/cards", grid_cards, "POST", reads_body=True),
+    _route("/holders/{holder}/release", release, "POST"),
     _route("/review/cards", review_cards, "POST", reads_body=True),
     _route("/answers", answers, "POST", reads_body=True),
     _route("/photos/{sha256}/pads.png", pads),

@@ -35,6 +35,13 @@ def project(values: Map, regions: Sequence[Region], size: Size) -> Map:
     return canvas
 
 
+def enlarged(values: Map, shape: tuple[int, ...]) -> Map:
+    """Bring a map over patches to the prepared picture's height and width, keeping its sum."""
+    if values.shape == shape[:2]:
+        return values
+    return np.asarray(cv2.resize(values, (shape[1], shape[0])) * (values.size / (shape[0] * shape[1])), np.float32)
+
+
 def is_empty(attribution: Attribution) -> bool:
     """Whether there is too little evidence to draw."""
     return not _alpha(_weights(attribution)).any()

@@ -9,7 +9,7 @@ import numpy as np
 from labeltool.errors import LabeltoolError
 from labeltool.profiles import Profile
 from labeltool.records import Prepared, Region, Rgb
-from labeltool.vision import checks, geometry, settle
+from labeltool.vision import checks, geometry, parts, settle
 from labeltool.vision.align import Aligner, Pose
 from labeltool.vision.colour import Correction, Shading, fit_correction, to_lab, typical
 from labeltool.vision.decode import decode
@@ -38,10 +38,14 @@ class Preparer:
     @property
     def shape(self) -> tuple[int, int]:
         """The height and width of `Prepared.pixels`."""
+        if self._profile.kind == "part":
+            return parts.size_for(self._profile)[::-1]
         return (TILE, TILE * len(self._pads)) if self._profile.pads else (WHOLE, WHOLE)
 
     def prepare(self, data: bytes) -> Prepared:
         """Raises `BadPhotoError` if the bytes do not decode. Any other fault is the result's `problem`."""
+        if self._profile.kind == "part":
+            return parts.prepare(data, self._profile)
         if self._scene is None:
             return self._by_boxes(decode(data)) if self._profile.pads else _as_it_is(decode(data, at_least=4 * WHOLE))
         rgb, pose = self._scene.find(data)

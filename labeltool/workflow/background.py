@@ -30,9 +30,18 @@ def submit(workspace: Workspace, kind: Kind, **arguments: Any) -> int:
 
 
 def get_ready(workspace: Workspace) -> None:
-    """Have the worker prepare new photos and load its libraries now, so that nobody waits for that later."""
-    submit(workspace, "prepare", up_to=photos.last_id(workspace))
-    submit(workspace, "warm")
+    """Have the worker look at new photos and load its libraries now, so that nobody waits for that later."""
+    look_at(workspace, note_new_photos(workspace))
+
+
+def note_new_photos(workspace: Workspace) -> int:
+    """The same, but only when a worker runs anyway."""
+    return jobs.add(workspace, "prepare", {"up_to": photos.last_id(workspace)})
+
+
+def latest(workspace: Workspace, kind: Kind) -> Job | None:
+    job = jobs.latest(workspace, kind)
+    return job and look_at(workspace, job.id)
 
 
 def look_at(workspace: Workspace, job_id: int) -> Job:

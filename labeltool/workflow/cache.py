@@ -2,6 +2,8 @@
 
 import io
 import zipfile
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
 
+from labeltool.records import Photo
 from labeltool.store.files import write_whole
+from labeltool.store.workspace import Workspace
+from labeltool.vision.prepare import REVISION
+
+BUDGET_BYTES = 5 * 10**9
+
+
+def path_for(workspace: Workspace, kind: str, photo: Photo) -> Path:
+    return workspace.cache / f"{kind}-{REVISION}" / photo.sha256[:2] / f"{photo.sha256}.npz"
 
 
 def save(path: Path, array: NDArray[Any], facts: dict[str, Any]) -> None:
@@ -25,3 +36,16 @@ def load(path: Path) -> tuple[NDArray[Any], dict[str, Any]] | None:
             return stored["array"], from_json(stored["facts"].item())
     except (FileNotFoundError, zipfile.BadZipFile, EOFError, ValueError):
         return None
+
+
+def trim(workspace: Workspace, *, keep: Iterable[Photo], budget_bytes: int = BUDGET_BYTES) -> None:
+    """Delete the oldest arrays until the budget is met, apart from those of the photos to `keep`."""
+    kept, files = {photo.sha256 for photo in keep}, {}
+    for path in workspace.cache.glob("*/*/*.npz"):
+        with suppress(FileNotFoundError):
+            files[path] = path.stat()
+    excess = sum(stat.st_size for stat in files.values()) - budget_bytes
+    for path in sorted(files, key=lambda path: files[path].st_mtime):
+        if excess > 0 and path.stem not in kept:
+            path.unlink(missing_ok=True)
+            excess -= files[path].st_size

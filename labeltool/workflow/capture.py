@@ -7,6 +7,7 @@ from labeltool.rig.messages import Frame, Status
 from labeltool.store import arrivals, photos, readings, specimens
 from labeltool.store.arrivals import Filing
 from labeltool.store.workspace import Workspace
+from labeltool.workflow import background
 from labeltool.workflow.cards import Card, make_card
 from labeltool.workflow.push import supply
 
@@ -59,4 +60,5 @@ def collect(workspace: Workspace, rig: RigClient) -> None:
             with workspace.db.writing():
                 photo, _ = arrivals.add_photo(workspace, original, Filing(taken.name))
                 readings.add_capture(workspace, photo, taken)
+                background.note_new_photos(workspace)
             rig.acknowledge(taken)

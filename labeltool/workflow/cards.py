@@ -1,12 +1,12 @@
 """What the deck is told about a specimen. A card for a blind reading holds nothing that a model said."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 from labeltool.records import Label, Photo, Reading, Record, Specimen
 from labeltool.store import labels, readings, specimens
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import predict
-from labeltool.workflow.preparing import prepare_missing, prepared
+from labeltool.workflow.preparing import prepared
 
 
 class View(Record):
@@ -31,6 +31,8 @@ class Card(Record):
     test: bool
     views: tuple[View, ...]
     """The one that decided the model's verdict comes first."""
+    reason: str | None = None
+    """Why the queue picked it."""
     label: Label | None = None
     history: tuple[Event, ...] = ()
 
@@ -41,24 +43,12 @@ class Hand(Record):
     """How many are left after these and those already held."""
 
 
-def to_label(workspace: Workspace, *, count: int, held: Collection[int]) -> Hand:
-    """Test photos come mixed in, with no suggestion."""
-    chosen = specimens.to_label(workspace, count=count, held=held)
-    prepare_missing(workspace, _photos(chosen))
-    version = predict.latest(workspace)
-    suggested = {}
-    if version and predict.is_ready(workspace, version):
-        suggested = predict.read_stored(workspace, version, _photos([one for one in chosen if one.split == "train"]))
-    cards = tuple(make_card(workspace, specimen, suggested) for specimen in chosen)
-    return Hand(cards=cards, more=max(0, specimens.count_to_label(workspace, held=held) - len(cards)))
-
-
 def to_review(workspace: Workspace, version: str, *, reviewed: bool, count: int, held: Collection[int]) -> Hand:
     """Disagreements first."""
     predict.read_stored(workspace, version, readings.labelled_but_unread(workspace, version))
     ids = specimens.to_review(workspace, version, reviewed=reviewed, held=held)
     chosen = specimens.load(workspace, ids[:count])
-    said = predict.read_stored(workspace, version, _photos(chosen))
+    said = predict.read_stored(workspace, version, specimens.photos_of(chosen))
     cards = tuple(
         make_card(workspace, one, said).model_copy(update={"label": one.label, "history": history(workspace, one)})
         for one in chosen
@@ -113,11 +103,9 @@ def _view(workspace: Workspace, photo: Photo, reading: Reading | None) -> View:
         sha256=photo.sha256,
         width=photo.width,
         height=photo.height,
-        boxes=tuple(region.corners for region in seen.regions) if workspace.profile.pads else (),
+        boxes=tuple(region.corners for region in seen.regions)
+        if workspace.profile.pads or workspace.profile.align
+        else (),
         problem=seen.problem,
         reading=reading,
     )
-
-
-def _photos(chosen: Sequence[Specimen]) -> list[Photo]:
-    return [photo for specimen in chosen for photo in specimen.photos]

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labeltool.errors import LabeltoolError
-from labeltool.records import Attribution, Method, Photo, Prepared
+from labeltool.records import Attribution, Method, ModelInput, Photo, Prepared
 from labeltool.store.workspace import Workspace
 from labeltool.vision import overlay
 from labeltool.vision.decode import decode, encode_png
-from labeltool.workflow import background, cache, predict
-from labeltool.workflow.preparing import prepared, preparer_for
+from labeltool.workflow import background, cache, features, predict
+from labeltool.workflow.preparing import prepared
 from labeltool.workflow.sources import Source
 
 
@@ -28,7 +28,10 @@ class Explanation:
 
 
 def explain_stored(workspace: Workspace, version: str, photo: Photo, method: Method) -> Explanation:
-    return _explain(workspace, version, photo.sha256, prepared(workspace, photo), method)
+    seen, backbone = prepared(workspace, photo), predict.classifier_for(workspace, version).backbone
+    return _explain(
+        workspace, version, photo.sha256, seen, features.model_input(workspace, backbone, photo, seen), method
+    )
 
 
 def write_explanation(workspace: Workspace, version: str, file: Path, method: Method, out: Path) -> str:
@@ -38,9 +41,10 @@ def write_explanation(workspace: Workspace, version: str, file: Path, method: Me
     if out.exists() and out.samefile(file):
         raise LabeltoolError("That would overwrite the photo. Give another name for the overlay.")
     data, key = Source(file.name, file).read(), uuid4().hex
-    photo, seen = decode(data), preparer_for(workspace).prepare(data)
+    classifier = predict.classifier_for(workspace, version)
+    photo, seen = decode(data), classifier.preparer.prepare(data)
     try:
-        found = _explain(workspace, version, key, seen, method)
+        found = _explain(workspace, version, key, seen, classifier.input_for(seen), method)
     finally:
         for path in (workspace.cache / "maps").glob(f"*/{key}-*"):
             path.unlink()
@@ -52,13 +56,15 @@ def write_explanation(workspace: Workspace, version: str, file: Path, method: Me
     return found.attribution.caption
 
 
-def _explain(workspace: Workspace, version: str, key: str, seen: Prepared, method: Method) -> Explanation:
-    """The worker finds the pixels in `<map>.asked.npz`, and answers in `<map>.npz`."""
+def _explain(
+    workspace: Workspace, version: str, key: str, seen: Prepared, given: ModelInput, method: Method
+) -> Explanation:
+    """The worker finds the model's input in `<map>.asked.npz`, and answers in `<map>.npz`."""
     if not seen.regions:
         raise LabeltoolError(f"There is nothing to explain. {seen.problem}")
     stem = f"maps/{predict.bundle_for(workspace, version).digest[:16]}/{key}-{method}"
     if (found := cache.load(answer_path(workspace, stem))) is None:
-        cache.save(question_path(workspace, stem), seen.pixels, {})
+        cache.save(question_path(workspace, stem), given, {})
         background.wait_for(
             workspace, background.submit(workspace, "explain", version=version, method=method, stem=stem)
         )
@@ -66,7 +72,7 @@ def _explain(workspace: Workspace, version: str, key: str, seen: Prepared, metho
     if found is None:
         raise LabeltoolError("The cache was emptied while the overlay was being made. Try again.")
     values, facts = found
-    return Explanation(Attribution(values, **facts), seen)
+    return Explanation(Attribution(overlay.enlarged(values, seen.pixels.shape), **facts), seen)
 
 
 def question_path(workspace: Workspace, stem: str) -> Path:

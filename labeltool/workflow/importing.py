@@ -11,6 +11,7 @@ from labeltool.store import arrivals, labels, photos, specimens
 from labeltool.store.arrivals import Filing
 from labeltool.store.photos import Original
 from labeltool.store.workspace import Workspace
+from labeltool.workflow import background
 from labeltool.workflow.matching import Matcher, TableFile
 from labeltool.workflow.preparing import in_threads
 from labeltool.workflow.sources import Meanings, Source
@@ -79,6 +80,8 @@ def import_photos(
         progress(start / len(entries), f"Adding photo {start + 1} of {len(entries)}")
         _add_photos(workspace, entries[start : start + BATCH], report)
     _add_labels(workspace, entries, person, report)
+    if report.new_photos or report.new_labels:
+        background.note_new_photos(workspace)
     return report
 
 
@@ -144,6 +147,8 @@ def _add_label(
     workspace: Workspace, specimen: Specimen, entries: list[Entry], person: str, report: ImportReport
 ) -> None:
     speaking = [entry for entry in entries if entry.verdicts]
+    if workspace.profile.kind == "part":
+        speaking = _bad_views(speaking) or speaking
     verdicts = set().union(*(entry.verdicts for entry in speaking))
     if len(verdicts) > 1:
         places = "; ".join(entry.place for entry in speaking)
@@ -161,6 +166,12 @@ def _add_label(
         report.new_labels += 1
         if specimen.label and specimen.label.source == "review":
             report.notes.append(f"{entry.place}: A reviewer called this {specimen.label.verdict}, and that stands.")
+
+
+def _bad_views(entries: list[Entry]) -> list[Entry]:
+    """One bad view makes a part abnormal. All that is said of those views still has to agree."""
+    bad = {entry.photo for entry in entries if Verdict.ABNORMAL in entry.verdicts}
+    return [entry for entry in entries if entry.photo in bad]
 
 
 def _is_news(workspace: Workspace, specimen: Specimen, answer: Answer) -> bool:

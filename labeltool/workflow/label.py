@@ -50,6 +50,10 @@ def _check(workspace: Workspace, answer: Answer) -> None:
     for pad, level in answer.levels.items():
         if pad not in chart or chart[pad].level(level) is None:
             raise LabeltoolError(f"The chart has no level {level} for {pad}.")
+    if answer.marks and (answer.verdict != Verdict.ABNORMAL or workspace.profile.kind != "part"):
+        raise LabeltoolError("Only an abnormal part can have a box on a defect.")
+    if {mark.photo_id for mark in answer.marks} - {photo.id for photo in specimen.photos}:
+        raise LabeltoolError("A box must be on one of this specimen's own photos.")
     if specimen.split == "test" and answer.verdict and (answer.shown_version or answer.source == "review"):
         only_confirms = answer.shown_version and specimen.label and answer.verdict == specimen.label.verdict
         if not only_confirms:

@@ -13,7 +13,6 @@ from labeltool.rig.messages import Status
 from labeltool.store.workspace import Workspace
 
 CAMERA_SETTING = "camera"
-SIMULATOR = "simulator"
 START_WAIT_S = 60
 
 _started: dict[Path, subprocess.Popen[bytes]] = {}

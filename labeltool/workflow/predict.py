@@ -11,8 +11,8 @@ from labeltool.store import readings, versions
 from labeltool.store.bundle import Bundle
 from labeltool.store.versions import CHART
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import background
-from labeltool.workflow.preparing import in_threads, prepare_missing, prepared
+from labeltool.workflow import background, features
+from labeltool.workflow.preparing import in_threads, prepared
 from labeltool.workflow.sources import Source, find_sources
 
 CLASSIFIERS_KEPT = 3
@@ -86,8 +86,12 @@ def read_stored(
     if not unread:
         return known
     classifier = classifier_for(workspace, version)
-    prepare_missing(workspace, unread, progress)
-    fresh = {photo.id: classifier.judge(prepared(workspace, photo)) for photo in unread}
+    features.compute_missing(workspace, classifier.backbone, unread, progress)
+    fresh = {}
+    for done, photo in enumerate(unread):
+        progress(done / len(unread), f"{version} is reading photo {done + 1} of {len(unread)}")
+        seen = prepared(workspace, photo)
+        fresh[photo.id] = classifier.judge(seen, features.model_input(workspace, classifier.backbone, photo, seen))
     readings.save(workspace, fresh)
     return known | fresh
 

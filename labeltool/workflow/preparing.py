@@ -15,7 +15,7 @@ from labeltool.profiles import Profile
 from labeltool.records import Photo, Prepared, Progress, Region, unheard
 from labeltool.store import photos
 from labeltool.store.workspace import Workspace
-from labeltool.vision.prepare import REVISION, Preparer
+from labeltool.vision.prepare import Preparer
 from labeltool.workflow import cache
 
 THREADS = min(8, os.cpu_count() or 1)
@@ -61,4 +61,4 @@ def _preparer(profile: Profile, reference: bytes | None) -> Preparer:
 
 
 def _path(workspace: Workspace, photo: Photo) -> Path:
-    return workspace.cache / f"prepared-{REVISION}" / photo.sha256[:2] / f"{photo.sha256}.npz"
+    return cache.path_for(workspace, "prepared", photo)

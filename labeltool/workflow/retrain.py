@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pydantic import TypeAdapter
+
 from labeltool.errors import LabeltoolError
-from labeltool.recipes import default_recipe, load_recipe
-from labeltool.records import Progress, Verdict, unheard
+from labeltool.recipes import default_recipe, load_recipe, recipes_for
+from labeltool.records import Course, CurvePoint, Progress, Verdict, unheard
 from labeltool.stats.agreement import Agreement
-from labeltool.store import jobs, specimens, versions
-from labeltool.store.jobs import Job
+from labeltool.store import queue, specimens, versions
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import background, predict
 
@@ -35,6 +36,9 @@ def label_counts(workspace: Workspace) -> dict[str, LabelCounts]:
 def start(workspace: Workspace, recipe: str | None = None) -> int:
     """Hand the training to the worker, and return its job."""
     chosen = load_recipe(recipe) if recipe else default_recipe(workspace.profile)
+    if not chosen.suits(workspace.profile):
+        names = ", ".join(one.name for one in recipes_for(workspace.profile))
+        raise LabeltoolError(f"The recipe {chosen.name} needs a {chosen.needs}. Here, choose one of: {names}.")
     if not label_counts(workspace)["train"].total:
         raise LabeltoolError("There are no labels to learn from, outside the test set. Label some photos first.")
     return background.submit(workspace, "train", recipe=chosen.name)
@@ -50,9 +54,12 @@ def retrain(workspace: Workspace, recipe: str | None = None, progress: Progress 
         raise
 
 
-def last_job(workspace: Workspace) -> Job | None:
-    job = jobs.latest(workspace, "train")
-    return job and background.look_at(workspace, job.id)
+def learning_curve(workspace: Workspace, progress: Progress = unheard) -> list[CurvePoint]:
+    """For the default recipe and today's labels. It is worked out once for them."""
+    stamp, last = queue.last_label_id(workspace), background.latest(workspace, "curve")
+    fresh = last and last.arguments["stamp"] == stamp and last.state not in ("failed", "cancelled")
+    job_id = last.id if last and fresh else background.submit(workspace, "curve", stamp=stamp)
+    return TypeAdapter(list[CurvePoint]).validate_json(background.wait_for(workspace, job_id, progress))
 
 
 def account_of(workspace: Workspace, version: str) -> str:
@@ -61,13 +68,17 @@ def account_of(workspace: Workspace, version: str) -> str:
     return f"{version} learned from {len(manifest.label_ids)} of the labels.{spoiled}"
 
 
-def compare(workspace: Workspace, names: Sequence[str]) -> dict[str, Agreement]:
+def course_of(workspace: Workspace, version: str) -> Course | None:
+    return versions.bundle(workspace, version).manifest.course
+
+
+def compare(workspace: Workspace, names: Sequence[str], progress: Progress = unheard) -> dict[str, Agreement]:
     """Each version against today's labels of the same test specimens."""
     tested = specimens.labelled(workspace, "test")
     truth = [specimen.label.verdict for specimen in tested if specimen.label and specimen.label.verdict]
-    photos = [photo for specimen in tested for photo in specimen.photos]
+    photos = specimens.photos_of(tested)
     results = {}
     for name in names:
-        said = predict.read_stored(workspace, name, photos)
+        said = predict.read_stored(workspace, name, photos, progress)
         results[name] = Agreement.of(truth, [said[predict.worst_view(specimen, said).id] for specimen in tested])
     return results

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from labeltool.store import arrivals, labels, photos, specimens
+from labeltool.store import arrivals, labels, photos, queue, specimens
 from labeltool.store.arrivals import Filing
 from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import encode_png
@@ -167,7 +167,7 @@ def test_levels_suggestions_skip_and_undo(page, trained):
     accepted, read = specimen_of(trained, suggested).label, specimen_of(trained, blind).label
     assert (accepted.verdict, accepted.shown_version) == ("abnormal", "v1")
     assert (read.levels, read.shown_version) == ({"SG": "1.015", "pH": "2", "GL": "positive"}, None)
-    assert specimens.count_to_label(trained) == 58
+    assert queue.count_waiting(trained) == 58
 
 
 def test_review_keeps_its_photos_when_others_arrive_and_sends_a_test_photo_for_a_blind_reading(page, trained):

@@ -18,7 +18,7 @@ from tests.browser.driving import all_saved, capture, go, press, push, retrain, 
 from tests.serving import App, labeltool, rows_of
 from tests.specimens import specimen_of, verdict_of, verdicts, write_tiny
 
-KEYS = {"normal": "n", "abnormal": "a"}
+KEYS = {"normal": "n", "abnormal": "a", "unreadable": "u"}
 
 
 def see_both_overlays(page):
@@ -49,8 +49,7 @@ def test_the_demo_from_capture_to_push(page, tmp_path):
         go(page, "Label")
         for _ in range(10):
             number = int(photos.get(workspace, showing(page)).name[-7:-4]) - 1
-            truth = draw_specimen(np.random.default_rng(number), faults=number >= demo.LABELLED)
-            press(page, "u" if truth.fault else KEYS[truth.verdict])
+            press(page, KEYS[demo.simulated(workspace, number)[1]])
         all_saved(page)
 
         go(page, "Train")

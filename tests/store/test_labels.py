@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from labeltool.errors import LabeltoolError
-from labeltool.store import labels, photos, specimens
+from labeltool.store import labels, photos, queue
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import label
 from tests.specimens import add, say, tiny_png, verdict_of
@@ -63,14 +63,14 @@ def test_a_test_label_changes_only_by_a_blind_reading(workspace):
     say(workspace, photo, "normal", source="review", shown_version="v1")
     with pytest.raises(LabeltoolError, match="blind"):
         say(workspace, photo, "abnormal", source="review", shown_version="v1")
-    assert specimens.count_to_label(workspace) == 0
+    assert queue.count_waiting(workspace) == 0
 
     say(workspace, photo, action="reread", source="review", shown_version="v1")
     assert verdict_of(workspace, photo) == "normal"
-    assert [one.id for one in specimens.to_label(workspace, count=5, held=[])] == [photo.specimen_id]
+    assert list(queue.next_free(workspace, "test", count=5, held=[])) == [photo.specimen_id]
     say(workspace, photo, "abnormal")
     assert verdict_of(workspace, photo) == "abnormal"
-    assert specimens.count_to_label(workspace) == 0
+    assert queue.count_waiting(workspace) == 0
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from labeltool.errors import LabeltoolError
 from labeltool.store import photos, specimens, versions
 from labeltool.store.bundle import WEIGHTS
-from labeltool.workflow import background, cards, retrain
+from labeltool.workflow import background, cards, queue, retrain
 from tests.serving import eventually
 from tests.specimens import add, say, verdicts
 
@@ -53,7 +53,7 @@ def test_a_cancelled_retrain_makes_no_version(trained):
     job = retrain.start(trained)
     eventually(lambda: background.look_at(trained, job).state == "running")
     background.cancel(trained, job)
-    assert retrain.last_job(trained).state == "cancelled"
+    assert background.latest(trained, "train").state == "cancelled"
     assert retrain.retrain(trained) == "v2"
 
 
@@ -94,7 +94,7 @@ def test_review_puts_a_missed_abnormal_first_and_a_confirmed_photo_leaves_the_li
 def test_a_test_photo_is_dealt_with_nothing_that_gives_its_label_away(trained):
     for specimen in specimens.every(trained):
         say(trained, specimen.photos[0], action="undo", undoes=specimen.label.uid)
-    dealt = cards.to_label(trained, count=60, held=[]).cards
+    dealt = queue.deal(trained, queue.Wanted(holder="tab", count=60)).cards
     assert [card.views[0].reading is None for card in dealt] == [card.test for card in dealt]
     assert all(".jpg" not in card.model_dump_json() for card in dealt if card.test)
     assert any(card.test for card in dealt[:30]) and any(card.test for card in dealt[30:])

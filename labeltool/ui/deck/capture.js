@@ -46,22 +46,22 @@ export class CaptureDeck extends Deck {
     (this.card ? this.inset : this.pane).show(this.#live);
   }
 
-  async answered(card) {
+  async answered([card]) {
     this.present(null);
     if (!card.test || !card.version) return;
-    const { answer } = this.given.at(-1);
+    const [answer] = this.given.at(-1).answers;
     await this.outbox.send();
     const reading = await this.api.get(`/rig/captures/${card.capture}`).catch(() => null);
-    if (!reading || this.given.at(-1)?.answer !== answer) return;
+    if (!reading || this.given.at(-1)?.answers[0] !== answer) return;
     card.views[0].reading = reading; // After this, an undo cannot lead to a reading that counts as blind.
     this.say(`You said ${WORDS[answer.verdict]}. ${modelName(reading.version)} said ${WORDS[reading.verdict]}.`, reading.verdict !== answer.verdict);
   }
 
-  async returnTo(card, levels) {
+  async returnTo([card], [earlier]) {
     if (card.test && card.views[0].reading) {
       return this.say("Undone. You have seen the model's verdict on that test photo, so it waits on the Label page.", true);
     }
-    await this.#show(card, levels).catch((error) => this.say(error.message, true));
+    await this.#show(card, earlier).catch((error) => this.say(error.message, true));
   }
 
   async #capture() {
@@ -79,12 +79,12 @@ export class CaptureDeck extends Deck {
     this.draw();
   }
 
-  async #show(card, levels) {
+  async #show(card, earlier) {
     if (this.decoded) dropPictures(this.decoded);
     this.decoded = card;
     await fetchPictures(this.api, card);
     await decodePictures(card);
-    this.present(card, levels);
+    this.present(card, earlier);
   }
 
   async #watch() {

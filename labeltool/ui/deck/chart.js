@@ -17,7 +17,7 @@ export class Chart {
     element.hidden = !pads.length;
     element.append(...this.rows.map((row) => row.element));
     if (this.hasLevels) {
-      const key = [el("b", "", "✓ white"), " normal range · ◆ the model's reading · click a swatch to set a level"];
+      const key = [el("b", "", "✓ white"), " normal range · ◆ the model's reading", el("span", "", " · click a swatch to set a level")];
       element.append(el("p", "key", ...key));
     }
   }

@@ -3,7 +3,7 @@
 import { Api } from "./api.js";
 import { Chart } from "./chart.js";
 import { Controls } from "./controls.js";
-import { WORDS, el } from "./dom.js";
+import { PRESUMPTIVE, SHORT_WORDS, WORDS, el } from "./dom.js";
 import { outboxOf } from "./outbox.js";
 import { Pane } from "./pane.js";
 
@@ -14,16 +14,20 @@ export class Deck {
   card = null;
   viewAt = 0;
   zoomed = false;
+  /** The boxes drawn on this card's defects. */
+  marks = [];
   /** The answers given here, for undo. */
   given = [];
   #paintedAt = Infinity;
   #answeredAt = -Infinity;
+  #frame = 0;
   #unseen = new Set();
   #stopper = new AbortController();
 
   constructor(root, data) {
     Object.assign(this, { root, data, signal: this.#stopper.signal });
-    root.classList.add(data.mode);
+    root.classList.add(data.mode, data.kind);
+    WORDS.abnormal = data.kind === "part" ? SHORT_WORDS.abnormal : PRESUMPTIVE;
     this.part = (name) => root.querySelector(`.${name}`);
     this.api = new Api(data.workspace);
     this.chart = new Chart(this.part("chart"), data.pads);
@@ -57,18 +61,20 @@ export class Deck {
     return this.card?.views[0].reading;
   }
 
-  /** Put a card on screen, or none. It takes no answer until the browser has painted it. */
-  present(card, levels) {
+  /** Put a card on screen, or none, with the levels and boxes of an `earlier` answer. It takes no answer until painted. */
+  present(card, earlier) {
     this.card = card;
     this.viewAt = 0;
     this.#unseen = new Set(card?.views.slice(1));
     this.#paintedAt = Infinity;
-    this.chart.reset(levels);
+    this.chart.reset(earlier?.levels);
+    this.marks = earlier?.marks ?? [];
     this.draw();
     this.root.dataset.photo = card?.views[0].photo_id ?? "";
     this.root.dataset.ready = false;
-    requestAnimationFrame(() => {
-      if (!card || this.card !== card) return;
+    cancelAnimationFrame(this.#frame);
+    if (!card) return;
+    this.#frame = requestAnimationFrame(() => {
       this.#paintedAt = performance.now();
       this.root.dataset.ready = true;
     });
@@ -94,7 +100,11 @@ export class Deck {
     const { view, zoomed } = this;
     if (!view) return null;
     if (zoomed && view.photo && !view.large) this.#fetchLarge(view);
-    return { photo: (zoomed && view.large) || view.photo, boxes: view.boxes, zoomed };
+    const { photo_id } = view;
+    const scene = { photo: (zoomed && view.large) || view.photo, zoomed };
+    if (this.data.kind !== "part") return { ...scene, boxes: view.boxes };
+    const marks = this.marks.filter((mark) => mark.photo_id === photo_id).map(({ box }) => box);
+    return { ...scene, boxes: [], marks, onbox: (box) => this.view === view && this.#mark([...this.marks, { photo_id, box }]) };
   }
 
   say(text, alert = false) {
@@ -114,34 +124,36 @@ export class Deck {
     const pad = this.chart.abnormalPad;
     if (verdict === "normal" && pad) {
       this.say(`Not saved: ${pad.name} is set to an abnormal level. Change it, or label the photo abnormal.`, true);
+    } else if (verdict === "normal" && this.marks.length) {
+      this.say("Not saved: a defect is boxed. Press X to clear the boxes, or label the part abnormal.", true);
     } else if (verdict === "normal" && this.#unseen.size) {
       this.say("Not saved: this specimen has other views. Press V to see each before calling it normal.", true);
     } else {
-      const levels = verdict === "unreadable" ? {} : Object.fromEntries(this.chart.levels);
-      this.answer(event, { verdict, levels }, WORDS[verdict]);
+      const detail = verdict === "unreadable" ? {} : { levels: Object.fromEntries(this.chart.levels), marks: this.marks };
+      this.give(event, [[this.card, { verdict, ...detail }]], `${WORDS[verdict]}: ${this.card.title}`);
     }
   }
 
-  answer(event, fields, words) {
+  /** `said` pairs each card with what is said of it. Together they are one step, also for undo. */
+  give(event, said, words) {
     if (!this.saw(event)) return;
-    const { card } = this;
-    const answer = this.#send(card, { shown_version: this.reading?.version ?? null, ...fields });
-    if (!answer) return;
+    const cards = said.map(([card]) => card);
+    const answers = this.#send(cards, said.map(([card, fields]) => ({ shown_version: card.views[0].reading?.version ?? null, ...fields })));
+    if (!answers) return;
     this.#answeredAt = event.timeStamp;
-    this.given.push({ card, answer });
-    this.say(`${words}: ${card.title}`);
-    this.answered(card);
+    this.given.push({ cards, answers });
+    this.say(words);
+    this.answered(cards);
   }
 
   undo() {
-    const { card, answer } = this.given.at(-1);
-    if (!this.#send(card, { action: "undo", undoes: answer.uid })) return;
+    const { cards, answers } = this.given.at(-1);
+    if (!this.#send(cards, answers.map(({ uid }) => ({ action: "undo", undoes: uid })))) return;
     this.given.pop();
-    this.say(`Undone: ${card.title}`);
-    this.returnTo(card, answer.levels);
+    this.say(`Undone: ${cards.length > 1 ? `${cards.length} labels` : cards[0].title}`);
+    this.returnTo(cards, answers);
   }
 
-  /** The actions that every page has, in two groups. */
   verdictActions(shown = true) {
     const action = (key, verdict, text, look) => ({
       keys: [key], cap: key.toUpperCase(), text, look, shown,
@@ -155,31 +167,43 @@ export class Deck {
     ];
   }
 
-  toolActions() {
-    const { chart } = this;
-    const enabled = () => this.card;
-    const levels = { enabled, shown: chart.hasLevels };
+  viewActions() {
     return [
       { keys: ["backspace", "ctrl+z"], cap: "⌫", text: "Undo", enabled: () => this.given.length, run: () => this.undo() },
-      { keys: ["z"], cap: "Z", text: () => (this.zoomed ? "Zoom out" : "Zoom"), enabled, run: () => this.#zoom() },
+      { keys: ["z"], cap: "Z", text: () => (this.zoomed ? "Zoom out" : "Zoom"), enabled: () => this.card, run: () => this.#zoom() },
+    ];
+  }
+
+  toolActions() {
+    const { chart } = this;
+    const levels = { enabled: () => this.card, shown: chart.hasLevels };
+    const boxes = { enabled: () => this.marks.length, shown: this.data.kind === "part" };
+    return [
+      ...this.viewActions(),
       { keys: ["v"], cap: "V", text: "Next view", shown: () => this.card?.views.length > 1, run: () => this.#nextView() },
+      { keys: ["x"], cap: "X", text: () => (this.marks.length ? "Clear boxes" : "Drag to box a defect"), ...boxes, run: () => this.#mark([]) },
       { keys: ["arrowdown", "arrowup"], cap: "↑↓", text: "Pad", ...levels, run: (_, up) => chart.choose(up ? -1 : 1) },
       { keys: ["arrowright", "arrowleft"], cap: "←→ 1-9", text: "Level", ...levels, run: (_, left) => chart.nudge(left ? -1 : 1) },
       { keys: [..."0123456789"], ...levels, run: (_, digit) => chart.type(digit - 1) },
     ];
   }
 
-  /** Return the answer, or null if the browser could not keep it. */
-  #send(card, fields) {
-    const { person, mode } = this.data;
-    const answer = { uid: crypto.randomUUID(), photo_id: card.views[0].photo_id, person, source: mode, ...fields };
+  /** Return the answers, or null if the browser could not keep them. */
+  #send(cards, fields) {
+    const by = { person: this.data.person, source: this.source ?? this.data.mode };
+    const answers = cards.map((card, index) => ({ uid: crypto.randomUUID(), photo_id: card.views[0].photo_id, ...by, ...fields[index] }));
     try {
-      this.outbox.add(card.id, answer);
-      return answer;
+      this.outbox.add(cards.map((card) => card.id), answers);
+      return answers;
     } catch {
       this.say("Not saved: this browser's storage is full or turned off. Allow site data for this page.", true);
       return null;
     }
+  }
+
+  #mark(marks) {
+    this.marks = marks;
+    this.draw();
   }
 
   #zoom() {

@@ -7,12 +7,9 @@ export function el(tag, className = "", ...children) {
   return element;
 }
 
-export const WORDS = {
-  normal: "✓ Normal",
-  abnormal: "▲ Abnormal screen (presumptive)",
-  unsure: "? Unsure",
-  unreadable: "⊘ Unreadable",
-};
+export const SHORT_WORDS = { normal: "✓ Normal", abnormal: "▲ Abnormal", null: "○ Leave out" };
+export const PRESUMPTIVE = "▲ Abnormal screen (presumptive)";
+export const WORDS = { ...SHORT_WORDS, unsure: "? Unsure", unreadable: "⊘ Unreadable" };
 
 /** A verdict as a word and a symbol, after the name of whoever gave it. */
 export const state = (who, verdict) => [el("span", "who", who), el("span", `state ${verdict}`, WORDS[verdict])];

@@ -5,6 +5,8 @@ import { sleep } from "./dom.js";
 
 const FETCHED_AHEAD = 48;
 const DECODED_AHEAD = 8;
+const DEALT_AT_ONCE = 8;
+const PAUSE_MS = 700;
 const RETRY_MS = 500;
 
 /** Fetch a card's pictures. One that the server cannot give is noted on the card, which can then be passed. */
@@ -21,9 +23,8 @@ export async function fetchPictures(api, card) {
 }
 
 export async function decodePictures(card) {
-  for (const view of card.views) {
-    [view.photo, view.pads] = await Promise.all(view.blobs.map((blob) => blob && createImageBitmap(blob)));
-  }
+  const decoded = await Promise.all(card.views.map((view) => Promise.all(view.blobs.map((blob) => blob && createImageBitmap(blob)))));
+  card.views.forEach((view, index) => ([view.photo, view.pads] = decoded[index]));
   card.ready = true;
 }
 
@@ -36,70 +37,91 @@ export function dropPictures(card) {
 }
 
 export class Hand {
-  cards = [];
-  at = 0;
   /** How many more the server has. Null until it has said. */
   more = null;
+  /** The server had fewer to give than were asked for. */
+  dry = false;
   trouble = null;
+  #ahead = [];
+  #passed = [];
+  #order = null;
+  #movedAt = 0;
+  #stale = false;
   #busy = new Set();
 
-  /** `deal(count, held)` asks the server for cards. `changed()` hears of progress. */
-  constructor(api, deal, changed, signal) {
-    Object.assign(this, { api, deal, changed, signal });
-  }
-
-  get card() {
-    return this.cards[this.at];
+  /** `deal(count, held, ahead)` asks the server for cards. `changed()` hears of progress. */
+  constructor(api, deal, pageSize, changed, signal) {
+    Object.assign(this, { api, deal, pageSize, changed, signal });
   }
 
   get left() {
-    return this.cards.length - this.at + (this.more ?? 0);
+    return this.#ahead.length + (this.more ?? 0);
   }
 
   upcoming(count) {
-    return this.cards.slice(this.at, this.at + count);
+    return this.#ahead.slice(0, count);
   }
 
-  moveTo(at) {
-    const kept = this.cards.slice(Math.max(0, at - 2), at + FETCHED_AHEAD);
-    for (const card of this.cards.slice(Math.max(0, this.at - 2), this.at + 1)) {
-      if (!kept.includes(card)) dropPictures(card);
-    }
-    this.at = at;
+  /** The page just passed keeps its pictures, for a quick undo. */
+  advance(count) {
+    this.#passed.slice(-2 * this.pageSize).forEach(dropPictures);
+    this.#passed.push(...this.#ahead.splice(0, count));
+    this.#movedAt = performance.now();
     this.fill();
   }
 
-  /** Put passed cards back, after the rest. */
+  /** Put passed cards back on top. */
   takeAgain(cards) {
-    const others = this.cards.slice(0, this.at).filter((card) => !cards.includes(card));
-    this.cards = [...others, ...cards, ...this.cards.slice(this.at)];
-    this.at = others.length;
+    this.#passed = this.#passed.filter((card) => !cards.includes(card));
+    this.#ahead.unshift(...cards);
     this.fill();
   }
 
-  /** Ask again, in case new photos have arrived. */
+  /** Ask again: photos may have arrived, or the order changed. It also tells the server that these are still held. */
   refresh() {
-    this.#keepAt("deal", () => true, () => this.#dealMore(), { once: true });
+    this.#stale = true;
+    this.fill();
   }
 
   fill() {
-    const short = () => this.more !== 0 && this.cards.length - this.at < FETCHED_AHEAD - 8;
-    const unfetched = () => this.upcoming(FETCHED_AHEAD).find((card) => !card.views.every((view) => view.blobs));
-    const undecoded = () => this.upcoming(DECODED_AHEAD).find((card) => !card.ready && card.views.every((view) => view.blobs));
-    this.#keepAt("deal", short, () => this.#dealMore());
-    this.#keepAt("fetch", unfetched, (card) => fetchPictures(this.api, card));
-    this.#keepAt("decode", undecoded, decodePictures);
+    const fetched = (card) => card.views.every((view) => view.blobs);
+    this.#keepAt("deal", () => this.#stale || (!this.dry && this.#wanted), () => this.#dealMore());
+    this.#keepAt("fetch", () => this.upcoming(FETCHED_AHEAD).find((card) => !fetched(card)), (card) => fetchPictures(this.api, card));
+    const decoded = Math.max(DECODED_AHEAD, 2 * this.pageSize);
+    this.#keepAt("decode", () => this.upcoming(decoded).find((card) => !card.ready && fetched(card)), decodePictures);
+  }
+
+  /** A small first hand shows sooner. */
+  get #wanted() {
+    if (!this.#ahead.length) return Math.max(3, this.pageSize);
+    return this.#ahead.length <= FETCHED_AHEAD - DEALT_AT_ONCE ? DEALT_AT_ONCE : 0;
   }
 
   async #dealMore() {
-    const count = this.cards.length === this.at ? 3 : 12; // A small first hand shows sooner.
-    const { cards, more } = await this.deal(count, this.cards.map((card) => card.id));
-    this.cards.push(...cards);
-    this.more = more;
+    const ids = (cards) => cards.map((card) => card.id);
+    const count = this.#wanted;
+    const { cards, more, lost = [], share = Infinity, order = null } = await this.deal(count, ids([...this.#passed, ...this.#ahead]), ids(this.#ahead));
+    const reordered = this.more !== null && order !== this.#order;
+    Object.assign(this, { more, dry: cards.length < count });
+    this.#stale = false;
+    this.#order = order;
+    this.#ahead.push(...cards);
+    // Someone who is typing fast needs photos in hand more than the very latest order.
+    const kept = Math.min(share, !reordered ? Infinity : performance.now() - this.#movedAt > PAUSE_MS ? 2 : FETCHED_AHEAD - DEALT_AT_ONCE);
+    this.#giveBack((card, place) => place >= kept || lost.includes(card.id));
+  }
+
+  /** The page on screen always stays. */
+  #giveBack(unwanted) {
+    const given = this.#ahead.filter((card, place) => place >= this.pageSize && unwanted(card, place));
+    this.#ahead = this.#ahead.filter((card) => !given.includes(card));
+    this.more += given.length;
+    this.#stale ||= given.length > 0;
+    given.forEach(dropPictures);
   }
 
   /** Do one kind of work, a piece at a time, for as long as `next()` finds some. */
-  async #keepAt(kind, next, work, { once = false } = {}) {
+  async #keepAt(kind, next, work) {
     if (this.#busy.has(kind)) return;
     this.#busy.add(kind);
     for (let piece; !this.signal.aborted && (piece = next()); ) {
@@ -111,10 +133,8 @@ export class Hand {
       }
       this.changed();
       if (this.trouble) await sleep(RETRY_MS);
-      if (once) break;
       this.fill();
     }
     this.#busy.delete(kind);
-    if (once) this.fill();
   }
 }

@@ -1,5 +1,5 @@
 import { DealtDeck } from "./dealt.js";
-import { modelName, remark, state } from "./dom.js";
+import { el, modelName, remark, state } from "./dom.js";
 
 /** Enter takes the model's verdict, where it has given one. */
 export function acceptAction(deck, text) {
@@ -17,7 +17,8 @@ export class LabelDeck extends DealtDeck {
   states() {
     const { card, reading } = this;
     if (!card) return [];
-    if (reading) return state(`${modelName(reading.version)} suggests`, reading.verdict);
-    return remark(card.test ? "◎ Test photo: read it without a suggestion" : "○ No suggestion yet");
+    if (card.test) return remark("◎ Test photo: read it without a suggestion");
+    const why = el("span", "why", card.reason ? `Picked because ${card.reason}` : "Picked at random");
+    return [...(reading ? state(`${modelName(reading.version)} suggests`, reading.verdict) : remark("○ No suggestion yet")), why];
   }
 }

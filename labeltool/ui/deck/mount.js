@@ -1,11 +1,12 @@
 // The entry point that Streamlit calls, on mounting a component and again whenever its data changes.
 
 import { CaptureDeck } from "./capture.js";
+import { GridDeck } from "./grid.js";
 import { LabelDeck } from "./label.js";
 import { outboxOf } from "./outbox.js";
 import { ReviewDeck } from "./review.js";
 
-const MODES = { capture: CaptureDeck, label: LabelDeck, review: ReviewDeck };
+const MODES = { capture: CaptureDeck, grid: GridDeck, label: LabelDeck, review: ReviewDeck };
 
 const mounted = new WeakMap();
 

@@ -30,13 +30,14 @@ class Outbox extends EventTarget {
 
   /** The cards whose answers the server may not have yet. */
   get cardIds() {
-    return this.#entries(Infinity).map(({ card }) => card);
+    return this.#entries(Infinity).flatMap(({ cards }) => cards);
   }
 
-  add(card, answer) {
+  /** These answers reach the server together, or not at all. */
+  add(cards, answers) {
     const place = Number(this.#keys().at(-1)?.slice(this.prefix.length).split(":")[0] ?? 0) + 1;
-    const key = `${this.prefix}${String(place).padStart(9, "0")}:${answer.uid}`;
-    localStorage.setItem(key, JSON.stringify({ card, answer }));
+    const key = `${this.prefix}${String(place).padStart(9, "0")}:${answers[0].uid}`;
+    localStorage.setItem(key, JSON.stringify({ cards, answers }));
     this.send();
   }
 
@@ -51,7 +52,7 @@ class Outbox extends EventTarget {
     await sleep(0); // The next photo is drawn first.
     for (let batch; (batch = this.#entries(BATCH)).length; ) {
       try {
-        const { refused } = await this.api.post("/answers", { answers: batch.map(({ answer }) => answer) });
+        const { refused } = await this.api.post("/answers", { answers: batch.flatMap(({ answers }) => answers) });
         for (const { key } of batch) localStorage.removeItem(key);
         for (const detail of Object.values(refused)) this.dispatchEvent(new CustomEvent("refused", { detail }));
         this.trouble = null;
@@ -70,6 +71,6 @@ class Outbox extends EventTarget {
 
   #entries(count) {
     const stored = this.#keys().slice(0, count).map((key) => ({ key, ...JSON.parse(localStorage.getItem(key)) }));
-    return stored.filter(({ answer }) => answer); // Another tab may just have sent it.
+    return stored.filter(({ answers }) => answers); // Another tab may just have sent it.
   }
 }

@@ -3,10 +3,12 @@
 import { el } from "./dom.js";
 
 const ZOOM = 2.5;
+const SMALLEST_BOX = 0.004;
 
 export class Pane {
   #scene = null;
   #pointer = null;
+  #drag = null;
 
   constructor(parent) {
     this.canvas = el("canvas");
@@ -15,17 +17,48 @@ export class Pane {
     this.element = el("figure", "pane", this.heading, el("div", "frame", this.canvas), this.caption);
     parent.append(this.element);
     new ResizeObserver(() => this.#draw()).observe(this.canvas);
-    this.canvas.onpointermove = this.canvas.onpointerleave = (event) => {
-      const { clientWidth, clientHeight } = this.canvas;
-      this.#pointer = event.type === "pointermove" ? [event.offsetX / clientWidth, event.offsetY / clientHeight] : null;
-      if (this.#scene?.zoomed && !this.#scene.boxes.length) this.#draw();
-    };
+    this.canvas.onpointerdown = (event) => this.#startBox(event);
+    this.canvas.onpointermove = (event) => this.#move(event);
+    this.canvas.onpointerup = () => this.#endBox();
   }
 
-  /** `scene` has `photo`, `boxes` and `zoomed`, and may have `overlay` and `opacity`. */
+  /**
+   * `scene` has `photo` and `boxes`, and may have `zoomed`, `overlay` and `opacity`. With `onbox`, a drag makes a box
+   * of left, top, right and bottom as fractions of the photo, such as `marks` holds.
+   */
   show(scene) {
+    if (scene?.photo !== this.#scene?.photo) this.#drag = null;
     this.#scene = scene;
+    this.canvas.style.cursor = scene?.onbox ? "crosshair" : "";
     this.#draw();
+  }
+
+  #startBox(event) {
+    if (!this.#scene?.onbox || !this.#scene.photo || event.button) return;
+    this.canvas.setPointerCapture(event.pointerId);
+    this.#drag = [this.#onPhoto(event), this.#onPhoto(event)];
+  }
+
+  #move(event) {
+    if (this.#drag) this.#drag[1] = this.#onPhoto(event);
+    else this.#pointer = [event.offsetX / this.canvas.clientWidth, event.offsetY / this.canvas.clientHeight];
+    if (this.#drag || (this.#scene?.zoomed && !this.#scene.boxes.length)) this.#draw();
+  }
+
+  #endBox() {
+    const box = this.#dragged;
+    this.#drag = null;
+    if (box && Math.min(box[2] - box[0], box[3] - box[1]) > SMALLEST_BOX) this.#scene.onbox(box);
+    this.#draw();
+  }
+
+  get #dragged() {
+    return this.#drag && [Math.min, Math.max].flatMap((pick) => [0, 1].map((axis) => pick(...this.#drag.map((point) => point[axis]))));
+  }
+
+  #onPhoto({ offsetX, offsetY }) {
+    const place = this.#place();
+    return [offsetX, offsetY].map((at, axis) => Math.min(1, Math.max(0, (at * devicePixelRatio - place[axis]) / place[axis + 2])));
   }
 
   #draw() {
@@ -35,7 +68,7 @@ export class Pane {
     const pen = canvas.getContext("2d");
     pen.clearRect(0, 0, width, height);
     if (!this.#scene?.photo?.width) return;
-    const { photo, overlay, opacity, boxes } = this.#scene;
+    const { photo, overlay, opacity, boxes, marks = [] } = this.#scene;
     const place = this.#place();
     pen.drawImage(photo, ...place);
     if (overlay?.width) {
@@ -44,7 +77,8 @@ export class Pane {
       pen.globalAlpha = 1;
     }
     const [left, top, across, down] = place;
-    for (const box of boxes) outline(pen, box.map(([x, y]) => [left + x * across, top + y * down]));
+    const drawn = [...marks, this.#dragged].filter(Boolean).map(([l, t, r, b]) => [[l, t], [r, t], [r, b], [l, b]]);
+    for (const box of [...boxes, ...drawn]) outline(pen, box.map(([x, y]) => [left + x * across, top + y * down]));
   }
 
   /** Where the photo goes on the canvas. A zoom closes in on the pads or, with none, follows the pointer. */

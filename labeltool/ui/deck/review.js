@@ -89,7 +89,7 @@ export class ReviewDeck extends DealtDeck {
   }
 
   #reread(event) {
-    this.answer(event, { action: "reread" }, "Sent for a blind reading");
+    this.give(event, [[this.card, { action: "reread" }]], `Sent for a blind reading: ${this.card.title}`);
   }
 
   /** The overlay as far as it has come. Asking for it starts the work. */

@@ -1,0 +1,110 @@
+"""The Train page's longer view: the learning curve, and every version in one table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import altair as alt
+import pandas as pd
+import streamlit as st
+
+from labeltool.errors import LabeltoolError
+from labeltool.records import Course, CurvePoint
+from labeltool.resources import name_weights_folder, weights_folder
+from labeltool.stats.agreement import Share, cases_to_show
+from labeltool.store import versions
+from labeltool.store.workspace import Workspace
+from labeltool.ui.comparison import LINE_COLOURS, interval_of
+from labeltool.ui.widgets import carrying_on, progress_bar
+from labeltool.workflow import retrain
+
+VERSIONS_SHOWN = 12
+MISS_RATES = (0.10, 0.05, 0.01)
+
+
+def show_learning_curve(workspace: Workspace) -> None:
+    abnormal = retrain.label_counts(workspace)["test"].abnormal
+    with progress_bar() as progress:
+        points = retrain.learning_curve(workspace, progress)
+    chart, words = st.columns([2, 1], border=True)
+    with words:
+        st.markdown(f"**When to stop**\n\n{_trend(points)}")
+        st.markdown(f"**What the test set cannot show yet**\n\n{_too_small(abnormal)}")
+    with chart:
+        st.markdown("**Wrong verdicts on the test set, with the 95% interval**")
+        if points:
+            st.altair_chart(_curve(points))
+        st.caption("Each point is the default recipe, fitted to the first so many labels. Unsure goes by its score.")
+
+
+def show_versions(workspace: Workspace) -> None:
+    shown = versions.every(workspace)[:VERSIONS_SHOWN]
+    with progress_bar() as progress:
+        results = retrain.compare(workspace, [version.name for version in shown], progress)
+    live, rows = versions.live(workspace), {}
+    for version in shown:
+        result = results[version.name]
+        shares = {"Missed abnormals": result.missed, "False alarms": result.false_alarms, "Unsure": result.unsure}
+        rows[f"{version.name} (on the rig)" if version.name == live else version.name] = {
+            "Recipe": version.recipe,
+            "Labels": f"{version.label_count:,}",
+            **{name: f"{share.count} of {share.total} ({interval_of(share)})" for name, share in shares.items()},
+            "ROC area": f"{result.roc.area:.3f}" if result.roc else "",
+        }
+    st.table(pd.DataFrame.from_dict(rows, orient="index"))
+    st.caption(f"The latest {VERSIONS_SHOWN} at most, all on today's test set, with 95% intervals.")
+
+
+def show_course(name: str, course: Course) -> None:
+    losses = {"Training": course.training_loss, "Validation": course.validation_loss}
+    frame = pd.DataFrame({title: pd.Series(loss, range(1, len(loss) + 1)) for title, loss in losses.items() if loss})
+    st.markdown(f"**How {name}'s training went**")
+    st.line_chart(frame, x_label="Epoch", y_label="Loss", color=[*LINE_COLOURS[: frame.shape[1]]], height=240)
+    for title, accuracies in (("fold", course.fold_accuracies), ("run", course.run_accuracies)):
+        if accuracies:
+            st.caption(
+                f"Accuracy of each {title}, on held-out training labels: {', '.join(f'{a:.0%}' for a in accuracies)}."
+            )
+
+
+def ask_for_weights_folder() -> None:
+    with st.popover("No internet?"):
+        st.markdown("Some recipes download pretrained weights, once. To take them from a folder instead, name it here.")
+        typed = st.text_input("Folder of weights", str(weights_folder() or "")).strip().strip("\"'")
+        if st.button("Save"):
+            with carrying_on():
+                if typed and not Path(typed).is_dir():
+                    raise LabeltoolError(f"There is no folder {typed} on this computer. Check the spelling.")
+                name_weights_folder(Path(typed) if typed else None)
+                st.success("Saved.")
+
+
+def _curve(points: Sequence[CurvePoint]) -> alt.LayerChart:
+    rows = [(point.labels, point.wrong / point.tested, *Share(point.wrong, point.tested).interval) for point in points]
+    base = alt.Chart(pd.DataFrame(rows, columns=["labels", "wrong", "low", "high"]), height=340).encode(
+        alt.X("labels", title="Training labels", axis=alt.Axis(tickMinStep=1))
+    )
+    band = base.mark_area(opacity=0.2, color=LINE_COLOURS[0]).encode(
+        alt.Y("low", title="Wrong verdicts", axis=alt.Axis(format="%")), alt.Y2("high")
+    )
+    return band + base.mark_line(point={"color": LINE_COLOURS[0]}, color=LINE_COLOURS[0]).encode(alt.Y("wrong"))
+
+
+def _trend(points: Sequence[CurvePoint]) -> str:
+    last = points[-1] if points else None
+    half = next((point for point in reversed(points) if last and point.labels <= last.labels / 2 + 1), None)
+    if last is None or half is None or half is last:
+        return "There are too few labels to draw a curve. Keep labelling."
+    wrong = f"wrong verdicts went from {half.wrong} to {last.wrong} of {last.tested}"
+    change = f"From {half.labels} labels to {last.labels}, {wrong}."
+    if last.wrong < half.wrong:
+        return f"{change} More labels are probably still helping."
+    return f"{change} This test set shows no gain from the later labels."
+
+
+def _too_small(abnormal: int) -> str:
+    bound = Share(0, abnormal).interval[1]
+    needs = [f"under {rate:.0%} takes {cases_to_show(rate)}" for rate in MISS_RATES if rate <= bound]
+    return (
+        f"It has {abnormal} abnormal specimens. A model that missed none of them could still miss {bound:.0%} in use."
+        + (f" To show a miss rate {', '.join(needs)}." if needs else "")
+    )
