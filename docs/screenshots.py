@@ -26,7 +26,7 @@ def skip_to(page: Page, text: str) -> None:
 
 
 def tour(page: Page) -> None:
-    page.get_by_role("button", name="person").click()
+    page.get_by_test_id("stPopoverButton").click()
     page.get_by_label("Your name").fill("Technician")
     page.keyboard.press("Enter")
     go(page, "Train")

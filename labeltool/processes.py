@@ -29,6 +29,12 @@ def is_held(lock: Path) -> bool:
         return True
 
 
+def give_way() -> None:
+    """Lower this process's priority, so that the deck and the rig stay quick while it works."""
+    process = psutil.Process()
+    process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", None) or max(process.nice(), 10))
+
+
 def parent_watch(pid: int | None) -> Callable[[], bool]:
     """A function that says whether the parent has gone. With no parent, it never has."""
     if pid is None:

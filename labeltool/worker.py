@@ -11,7 +11,7 @@ import click
 from filelock import FileLock, Timeout
 
 from labeltool.errors import LabeltoolError
-from labeltool.processes import LOCK_WAIT_S, parent_watch
+from labeltool.processes import LOCK_WAIT_S, give_way, parent_watch
 from labeltool.records import Progress
 from labeltool.store import jobs, photos
 from labeltool.store.jobs import Job
@@ -97,6 +97,7 @@ def work(workspace: Workspace, should_stop: Callable[[], bool]) -> None:
 @click.argument("folder", type=Path)
 @click.option("--parent", type=int, help="Stop when this process has ended.")
 def main(folder: Path, parent: int | None) -> None:
+    give_way()
     workspace = Workspace(folder)
     try:
         lock = FileLock(lock_path(workspace), timeout=LOCK_WAIT_S).acquire()

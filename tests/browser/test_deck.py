@@ -62,7 +62,7 @@ def type_without_waiting(page, count):
     for key in keys:
         pressed = time.monotonic()
         page.keyboard.press(key)
-        time.sleep(max(0, 0.08 - (time.monotonic() - pressed)))
+        time.sleep(max(0.06, 0.08 - (time.monotonic() - pressed)))  # A key that came late does not hurry the next.
 
 
 @pytest.mark.parametrize("upset", ["none", "reload", "restart"])
@@ -109,7 +109,7 @@ def test_a_held_key_a_double_click_and_two_keys_at_once_each_label_one_photo(pag
         page.evaluate("for (const key of 'na') document.dispatchEvent(new KeyboardEvent('keydown', {key}))")
         expect(page.locator(".notice")).to_contain_text("not counted")
         page.keyboard.press("Control+a")
-        page.get_by_role("button", name="person").click()
+        page.get_by_test_id("stPopoverButton").click()
         page.get_by_label("Your name").fill("")
         page.get_by_label("Your name").press_sequentially("Anna", delay=60)
         page.keyboard.press("Enter")
