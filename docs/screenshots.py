@@ -7,7 +7,7 @@ from PIL import Image
 from playwright.sync_api import Page, expect, sync_playwright
 
 from tests.browser.driving import go, press, retrain, showing
-from tests.serving import App, launch_chromium
+from tests.serving import LABELTOOL, App, launch_chromium
 
 IMAGES = Path(__file__).with_name("images")
 
@@ -25,10 +25,7 @@ def skip_to(page: Page, text: str) -> None:
         press(page, "s")
 
 
-def tour(page: Page) -> None:
-    page.get_by_test_id("stPopoverButton").click()
-    page.get_by_label("Your name").fill("Technician")
-    page.keyboard.press("Enter")
+def tour_cartridges(page: Page) -> None:
     go(page, "Train")
     retrain(page, "v1")
     save(page, "train")
@@ -41,17 +38,28 @@ def tour(page: Page) -> None:
     save(page, "review")
 
 
+def tour_screws(page: Page) -> None:
+    go(page, "Train")
+    retrain(page, "v1")
+    go(page, "Label")
+    page.get_by_role("radio", name="Grid").click()
+    while not (page.locator(".cell").count() and showing(page) and page.locator(".cell .abnormal").count()):
+        if page.locator(".cell").count():
+            press(page, "s")
+    save(page, "grid")
+
+
 def main() -> None:
     IMAGES.mkdir(exist_ok=True)
     expect.set_options(timeout=120_000)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        App.serving(Path(folder, "demo"), command="demo") as app,
-        sync_playwright() as playwright,
-    ):
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         page = launch_chromium(playwright).new_page(viewport={"width": 1366, "height": 768})
-        page.goto(app.url)
-        tour(page)
+        page.set_default_timeout(120_000)
+        for profile, tour in (("cartridge", tour_cartridges), ("screw", tour_screws)):
+            command = [*LABELTOOL, "demo", profile, "--port", "{port}", "--no-browser"]
+            with App(command, Path(folder), {"LOGNAME": "Technician"}) as app:
+                page.goto(app.url)
+                tour(page)
 
 
 if __name__ == "__main__":

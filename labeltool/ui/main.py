@@ -15,7 +15,8 @@ PAGES = {
 }
 
 st.set_page_config(page_title="labeltool", page_icon="🧪", layout="wide")
-st.html("<style>.stMainBlockContainer { padding: 3.75rem 1.25rem 0.5rem; }</style>")
+# Streamlit's own Stop button would stop only the drawing of a page, and not the retrain that it shows.
+st.html("<style>.stMainBlockContainer { padding: 3.75rem 1.25rem 0.5rem; } .stStatusWidget { display: none; }</style>")
 
 if serving.has_workspace():
     pages = [st.Page(page_path(name), title=name.title(), icon=icon, url_path=name) for name, icon in PAGES.items()]

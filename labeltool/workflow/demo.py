@@ -18,7 +18,7 @@ from labeltool.workflow.preparing import in_threads
 DEMO_SETTING = "demo"
 LABELLED = {"cartridge": 160, "part": 80}
 UNLABELLED = 40
-MISLABELLED = {"cartridge": 3, "part": 1}
+MISLABELLED = {"cartridge": 3, "part": 0}
 """So that there is a mistake to find in Review."""
 
 

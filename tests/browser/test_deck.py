@@ -196,3 +196,53 @@ def test_review_keeps_its_photos_when_others_arrive_and_sends_a_test_photo_for_a
         all_saved(page)
     assert verdict_of(trained, tested) == "normal"
     assert [row.action for row in labels.history(trained, tested.specimen_id)][-2:] == ["reread", "verdict"]
+
+
+def test_a_grid_labels_exactly_the_photos_that_were_set_and_undoes_them_in_one_step(page, coloured):
+    def cells():
+        expect(page.locator(READY)).to_be_visible()
+        return [int(cell.get_attribute("data-photo")) for cell in page.locator(".cell").all()]
+
+    def standing():
+        all_saved(page)
+        return {one.photos[0].id: one.label.verdict for one in specimens.every(coloured) if one.label}
+
+    with App.serving(coloured.folder) as app:
+        page.goto(f"{app.url}/label")
+        page.get_by_role("radio", name="Grid of look-alikes").click()
+        expect(page.locator(".cell")).to_have_count(12)
+        first = cells()
+        for index in (0, 4, 4, 11):
+            page.locator(".cell").nth(index).click()
+        press(page, "Enter")
+        expected = {first[0]: "normal", first[4]: "abnormal", first[11]: "normal"}
+        assert standing() == expected
+
+        second = cells()
+        assert not set(first) & set(second)
+        press(page, "a")
+        press(page, "Enter")
+        assert standing() == expected | {second[0]: "abnormal"}
+        cells()
+        press(page, "Enter")
+        assert len(standing()) == 4
+        press(page, "Backspace")
+        press(page, "Backspace")
+        assert standing() == {}
+
+
+def test_two_tabs_get_different_photos_and_a_new_order_leaves_the_photo_on_screen(page, coloured):
+    with App.serving(coloured.folder) as app:
+        tabs = [page, page.context.new_page()]
+        for tab in tabs:
+            tab.goto(f"{app.url}/label")
+        waiting = showing(tabs[0])
+        labelled = [press(tabs[1], "na"[turn % 2]) for turn in range(20)]
+        all_saved(tabs[1])
+        eventually(lambda: page.wait_for_timeout(100) or "16 labels" in (queue.stamp(coloured) or ""))
+        page.wait_for_timeout(2500)
+        assert showing(tabs[0]) == waiting
+        labelled += [press(tabs[0], "n") for _ in range(20)]
+        all_saved(tabs[0])
+    assert len(set(labelled)) == 40
+    assert coloured.db.column("SELECT photo_id FROM labels ORDER BY id") == labelled

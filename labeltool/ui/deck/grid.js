@@ -4,16 +4,18 @@ import { DealtDeck } from "./dealt.js";
 import { SHORT_WORDS, el, modelName, remark } from "./dom.js";
 import { Pane } from "./pane.js";
 
-const COLUMNS = 3;
-const ROWS = 4;
 const NEXT = { normal: "abnormal", abnormal: null, null: "normal" };
 
+/** What the model sees, where that is the pads or the part cut out. */
+const pictureOf = ({ views: [view] }) => view.pads ?? view.photo;
+
 export class GridDeck extends DealtDeck {
-  pageSize = COLUMNS * ROWS;
+  pageSize = 12;
   source = "label";
   nothingLeft = "No look-alike photos are ready. The rest, and all test photos, come one at a time.";
   #verdicts = new Map();
   #cells = [];
+  #columns = 4;
 
   start() {
     const grid = el("div", "cells");
@@ -33,7 +35,7 @@ export class GridDeck extends DealtDeck {
   actions() {
     const enabled = () => this.card;
     const set = (key, verdict, look) => ({ keys: [key], cap: key.toUpperCase(), text: SHORT_WORDS[verdict], look, enabled, run: () => this.#set(verdict) });
-    const move = (_, key) => this.#choose(this.page.indexOf(this.card) + [1, -1, COLUMNS, -COLUMNS][key]);
+    const move = (_, key) => this.#choose(this.page.indexOf(this.card) + [1, -1, this.#columns, -this.#columns][key]);
     const count = () => this.#decided.length;
     return [
       { keys: ["enter"], cap: "Enter", text: () => `Accept ${count()} labels`, look: "primary", enabled: count, run: (event) => this.#accept(event) },
@@ -60,6 +62,9 @@ export class GridDeck extends DealtDeck {
       }),
     );
     this.zoomed = false;
+    const picture = cards.map(pictureOf).find(Boolean);
+    if (picture) this.#columns = picture.width > 2 * picture.height ? 3 : 4;
+    this.part("cells").style.setProperty("--columns", this.#columns);
     this.present(cards[0] ?? null);
   }
 
@@ -75,7 +80,7 @@ export class GridDeck extends DealtDeck {
       element.classList.toggle("chosen", card === this.card);
       tag.className = `state ${verdict}`;
       tag.textContent = SHORT_WORDS[verdict];
-      pane.show(card && { photo: card.views[0].pads ?? card.views[0].photo, boxes: [] });
+      pane.show(card && { photo: pictureOf(card), boxes: [] });
     });
   }
 
