@@ -6,11 +6,15 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
+_LOTTERY = 30
+"""About one photo in this many draws a ticket worth having. Variety decides among those."""
+
 
 class Reason(StrEnum):
     ODD = "it looks odd"
     VARIED = "it is unlike those labelled so far"
     UNCERTAIN = "the model is least sure of it"
+    SAMPLED = "it was drawn by chance, to keep the labels like the rest"
 
 
 @dataclass(frozen=True)
@@ -32,9 +36,11 @@ def pick(
     spread = _Spread(embeddings, taken)
     odd = (oddness.argsort().argsort() + 1) / len(oddness)
     typical = 1 - 0.9 * odd
-    picks = []
+    rng, picks = np.random.default_rng(int(taken.sum())), []
     for turn in range(int(taken.sum()), int(taken.sum()) + count):
-        if scores is not None:
+        if scores is not None and turn % 2:  # From borderline photos alone, a model misplaces its threshold.
+            reason, worth = Reason.SAMPLED, rng.random(len(taken)) ** _LOTTERY + 1e-3
+        elif scores is not None:
             reason, worth = Reason.UNCERTAIN, np.minimum(scores, 1 - scores) + 1e-6
         elif turn % 2:  # Odd photos alone could all be bad, and the model needs good ones to measure from.
             reason, worth = Reason.VARIED, typical

@@ -28,7 +28,7 @@ def rank(classroom: Classroom, looks: Looks, count: int, progress: Progress) -> 
         return []
     lessons = classroom.lessons(specimens.labelled(workspace, "train"), staged(progress, 0, 0.2))
     classroom.look_at(waiting, staged(progress, 0.2, 0.6))
-    network = _judge(classroom, lessons, staged(progress, 0.6, 0.7))
+    network = judge(classroom, lessons, staged(progress, 0.6, 0.7))
     looks.learn(classroom, [*waiting, *specimens.labelled(workspace, "train")])
     weighed = _weigh(classroom, looks, network, waiting, staged(progress, 0.7, 1))
     pool = [specimen for specimen in waiting if specimen.id in weighed]
@@ -47,7 +47,8 @@ Weighed = tuple[Look, float | None]
 """A specimen's oddest look, and its chance of abnormal if there is a model to say."""
 
 
-def _judge(classroom: Classroom, lessons: Sequence[Lesson], progress: Progress) -> Network | None:
+def judge(classroom: Classroom, lessons: Sequence[Lesson], progress: Progress) -> Network | None:
+    """The model whose doubts order the queue, once there are labels enough."""
     abnormal = sum(lesson.example.abnormal for lesson in lessons)
     enough = min(abnormal, len(lessons) - abnormal) >= LABELS_TO_TRUST
     return classroom.fitted(lessons, progress) if enough else None

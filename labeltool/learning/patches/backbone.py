@@ -23,8 +23,8 @@ from labeltool.store.files import write_whole
 
 NAME = "vit_small_patch14_dinov2.lvd142m"
 CHANNELS = 768
-BLOCKS = (6, 9)
-"""The blocks, counted from 1, whose outputs are the features. Later blocks are never run."""
+BLOCKS = (6, 12)
+"""The blocks, counted from 1, whose outputs are the features."""
 STEPS_PER_UNIT = 8
 """Features are kept as int8. Rounding to this step adds less noise than the int8 weights already do."""
 

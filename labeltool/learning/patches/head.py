@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from labeltool.errors import LabeltoolError
-from labeltool.records import Example, Progress, staged
+from labeltool.records import Example, ModelInput, Progress, staged
 
 DIMENSIONS = 192
 BANK = 2048
@@ -21,7 +21,15 @@ BATCH_PER_VERDICT = 16
 FIRST_TOP_K = 6
 LEARNING_RATE, WEIGHT_DECAY = 0.01, 0.3
 NOISE = 0.7
-RIDGE_PENALTY, RIDGE_WEIGHT = 0.3, 2.0
+RIDGE_PENALTY = 0.3
+VOTE_WEIGHT = 16.0
+"""Of the whole photo's vote, which aims at plus or minus 1, against the worst patch's score."""
+CLEAR_GAP = 0.5
+"""The vote has its full weight once the verdicts' mean votes lie this far apart on families it has not seen."""
+LEAN = 0.1
+"""Added to the vote: a missed defect is worse than a false alarm, and new defects are fainter than those learned."""
+TEMPERATURE = 2.0
+"""The worst patch and the vote mostly tell of the same defect, so their sum is surer than it should be."""
 FALSE_ALARMS = 0.1
 """With no bad photos, the share of good ones that the threshold gives up."""
 HALF_TRUST = 1.0
@@ -45,14 +53,20 @@ class _Photos(NamedTuple):
 
 
 class PatchHead(nn.Module):
-    """(batch, rows, columns, channels) float features -> (batch,) logits. A part is as bad as its worst patch."""
+    """(batch, rows, columns, channels) float features -> (batch,) logits.
+
+    The logit adds the score of the worst patch to a linear vote on the features pooled over the whole photo.
+    """
 
     centre: Tensor
     axes: Tensor
     bank: Tensor
     usual: Tensor
     spread: Tensor
+    originals: Tensor
+    """The bank's patches before projection."""
     ridge: Tensor
+    offset: Tensor
     shift: Tensor
     distance_weight: Tensor
     trust: Tensor
@@ -60,20 +74,29 @@ class PatchHead(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         shapes = {"centre": (channels,), "axes": (channels, DIMENSIONS), "bank": (BANK, DIMENSIONS)}
-        for name, shape in (shapes | {"ridge": (DIMENSIONS,)}).items():
+        for name, shape in (shapes | {"ridge": (3 * channels,), "offset": ()}).items():
             self.register_buffer(name, torch.zeros(shape))
+        self.register_buffer("originals", torch.zeros(BANK, channels, dtype=torch.int8))
         for name in ("usual", "spread", "shift", "distance_weight", "trust"):
             self.register_buffer(name, torch.ones(()))
         self.scorer = _Scorer()
         self.evidence = nn.Softplus()  # Grad-CAM attaches here: (batch, 1, rows, columns).
 
     def forward(self, features: Tensor) -> Tensor:
-        patches = self._project(features.flatten(1, 2))
-        distances = (_distances(patches, self.bank) - self.usual) / self.spread
-        learned = self.scorer(patches, distances).mean(dim=-1) + (patches.mean(dim=1) @ self.ridge)[:, None]
-        scores = self.trust * learned + self.distance_weight * distances + self.shift
-        worst = self.evidence(scores.unflatten(1, (1, *features.shape[1:3]))).amax(dim=(1, 2, 3))
-        return worst + torch.log(1 - torch.exp(-worst) + 1e-5)  # Undoes the softplus.
+        flat = features.flatten(1, 2)
+        patches = self._project(flat)
+        scores = self._scores(patches, _distances(patches, self.bank))
+        return self._logit(self.evidence(scores.unflatten(1, (1, *features.shape[1:3]))).amax(dim=(1, 2, 3)), flat)
+
+    def along_path(self, features: Tensor) -> Tensor:
+        """The same logits as `forward`, and far quicker for steps from `made_normal`'s features to the last photo's."""
+        flat = features.flatten(1, 2)
+        with torch.no_grad():
+            patches = self._project(flat)
+            nearest = self.bank[_nearest_along(patches, self.bank)]
+            worst = torch.arange(len(flat)), self._scores(patches, _apart(patches, nearest)).argmax(dim=1)
+        patch = self._project(flat[worst])
+        return self._logit(functional.softplus(self._scores(patch, _apart(patch, nearest[worst]))), flat)
 
     @torch.no_grad()
     def fit(self, samples: Sequence[Example], *, seed: int, progress: Progress) -> None:
@@ -88,26 +111,32 @@ class PatchHead(nn.Module):
             patches = torch.empty(len(samples), samples[0].pixels[..., 0].size, DIMENSIONS)
             for row, sample in zip(patches, samples, strict=True):
                 row.copy_(self._project(_flat(sample)))
-            distances = self._fit_bank(patches, abnormal, _families(samples), staged(progress, 0.2, 0.6))
+            distances = self._fit_bank(samples, patches, abnormal, staged(progress, 0.2, 0.6))
             self._fit_threshold(distances[~abnormal].amax(dim=1))
             self.scorer = _Scorer()
             self.trust.zero_()
             self.ridge.zero_()
+            self.offset.zero_()
             if abnormal.any():
                 allowed = torch.stack([_allowed(sample) for sample in samples])
-                self._fit_defects(
-                    _Photos(patches, distances, allowed, abnormal, _views(samples)), staged(progress, 0.6, 1)
-                )
+                photos = _Photos(patches, distances, allowed, abnormal, _views(samples))
+                self._fit_defects(photos, staged(progress, 0.6, 1))
+                self._fit_vote([samples[index] for index in _telling(self.scorer, photos)])
 
     def made_normal(self, features: Tensor) -> Tensor:
-        """The features, with each patch moved on to the nearest one in the bank."""
-        patches = self._project(features.flatten(1, 2))
-        nearest = self.bank[_closeness(patches, self.bank).argmax(dim=-1)]
-        back = self.axes.T / self.axes.square().sum(dim=0).clamp(min=1e-12)[:, None]  # The axes are orthogonal.
-        return features + ((nearest - patches) @ back).reshape_as(features)
+        """The features, with each patch replaced by the nearest one in the bank."""
+        return self.originals[_closeness(self._project(features), self.bank).argmax(dim=-1)].float()
+
+    def _scores(self, patches: Tensor, distances: Tensor) -> Tensor:
+        distances = (distances - self.usual) / self.spread
+        return self.trust * self.scorer(patches, distances).mean(dim=-1) + self.distance_weight * distances + self.shift
+
+    def _logit(self, evidence: Tensor, flat: Tensor) -> Tensor:
+        worst = evidence + torch.log(1 - torch.exp(-evidence) + 1e-5)  # Undoes the softplus.
+        return (worst + _pooled(flat) @ self.ridge + self.offset) / (1 + self.trust * (TEMPERATURE - 1))
 
     def _project(self, features: Tensor) -> Tensor:
-        return (features - self.centre) @ self.axes
+        return features @ self.axes - self.centre @ self.axes
 
     def _fit_projection(self, samples: Sequence[Example]) -> None:
         """Principal axes, half whitened: defects live in the weak ones, but so does noise."""
@@ -119,13 +148,16 @@ class PatchHead(nn.Module):
         spreads = variances[-DIMENSIONS:].clamp(min=1e-3).sqrt()
         self.axes = (axes[:, -DIMENSIONS:] / (spreads * spreads.mean()).sqrt()).contiguous()
 
-    def _fit_bank(self, patches: Tensor, abnormal: Tensor, families: Tensor, progress: Progress) -> Tensor:
+    def _fit_bank(self, samples: Sequence[Example], patches: Tensor, abnormal: Tensor, progress: Progress) -> Tensor:
         """Fill the bank from normal photos, and give each patch's distance to it as if its family were new."""
-        normal = torch.where(~abnormal)[0]
+        normal, families = torch.where(~abnormal)[0], _families(samples, [False])
         drawn = torch.randperm(len(normal) * patches.shape[1])[: 16 * BANK]
         photos, places = normal[drawn % len(normal)], drawn // len(normal)
         kept = _cover(patches[photos, places])
-        self.bank, owners = patches[photos[kept], places[kept]], families[photos[kept]]
+        photos, places = photos[kept], places[kept]
+        self.bank, owners = patches[photos, places], families[photos]
+        sources = zip(photos.tolist(), places.tolist(), strict=True)
+        self.originals.copy_(torch.tensor(np.stack([_patches(samples[photo])[place] for photo, place in sources])))
         distances = torch.empty(patches.shape[:2])
         for index, family in enumerate(families):
             progress(index / len(families), "Comparing with the normal parts")
@@ -143,11 +175,22 @@ class PatchHead(nn.Module):
     def _fit_defects(self, photos: _Photos, progress: Progress) -> None:
         """Learn what defects look like. A few show only some kinds, so distance keeps a share of the score."""
         _train(self.scorer, photos, progress)
-        abnormal, means = photos.verdicts, photos.patches.mean(dim=1)
-        self.ridge, offset = _ridge(torch.stack([means[views].mean(dim=0) for views in photos.views]), abnormal)
-        self.trust = abnormal.sum() / (abnormal.sum() + HALF_TRUST)
+        self.trust = photos.verdicts.sum() / (photos.verdicts.sum() + HALF_TRUST)
         self.distance_weight = (1 - self.trust) * self.distance_weight
-        self.shift = (1 - self.trust) * self.shift + self.trust * offset
+        self.shift = (1 - self.trust) * self.shift
+
+    def _fit_vote(self, samples: Sequence[Example]) -> None:
+        """Its threshold lies midway between the verdicts, whose shares say more about the queue than the parts."""
+        abnormal = torch.tensor([sample.abnormal for sample in samples])
+        pooled = torch.stack([_pooled(_flat(sample)) for sample in samples])
+        centre, variances = pooled.mean(dim=0), pooled.var(dim=0).view(3, -1)
+        # A floor, so that a channel that happens to be steady in a few photos does not take over.
+        scale = ((variances + 0.1 * variances.mean(dim=1, keepdim=True) + 1e-6) * len(centre)).sqrt().flatten()
+        weights, bias, unseen = _ridge((pooled - centre) / scale, abnormal, _families(samples, [False, True]))
+        good, bad = unseen[~abnormal].mean(), unseen[abnormal].mean()
+        share = VOTE_WEIGHT * self.trust * ((bad - good) / CLEAR_GAP).clamp(0, 1)
+        self.ridge = share * weights / scale
+        self.offset = share * (bias - (good + bad) / 2 + LEAN) - centre @ self.ridge
 
 
 class _Scorer(nn.Module):
@@ -207,14 +250,48 @@ def _balanced_batch(abnormal: Tensor) -> Tensor:
     return torch.multinomial(sides, BATCH_PER_VERDICT, replacement=True).flatten()
 
 
-def _ridge(means: Tensor, abnormal: Tensor) -> tuple[Tensor, Tensor]:
-    """Weights and offset of a vote on the photo's mean patch, for faults that no single patch shows."""
-    centre, scale = means.mean(dim=0), means.std(dim=0).clamp(min=1e-3) * DIMENSIONS**0.5
-    inputs, targets = (means - centre) / scale, RIDGE_WEIGHT * (2 * abnormal.float() - 1)
-    gram = inputs.T @ inputs + RIDGE_PENALTY * torch.eye(DIMENSIONS)
-    weights = torch.linalg.solve(gram, inputs.T @ targets) / scale
-    # The classes' shares are left out: they say more about the queue than about the parts.
-    return weights, -centre @ weights
+def _telling(scorer: _Scorer, photos: _Photos) -> list[int]:
+    """The photos that show their specimen's verdict: every view of a normal one, and the worst of an abnormal one."""
+
+    def worst(view: int) -> float:
+        return float(scorer(photos.patches[view], photos.distances[view]).mean(dim=-1).max())
+
+    chosen = ([max(views, key=worst)] if views[1:] and photos.abnormal[views[0]] else views for views in photos.views)
+    return [view for views in chosen for view in views]
+
+
+def _pooled(flat: Tensor) -> Tensor:
+    """Each channel's mean and extremes over the patches. A small defect barely moves the mean, but sets an extreme."""
+    if flat.requires_grad:  # The same values, with a far cheaper gradient.
+        return torch.cat([flat.mean(dim=-2), flat.max(dim=-2).values, flat.min(dim=-2).values], dim=-1)
+    return torch.cat([flat.mean(dim=-2), flat.amax(dim=-2), flat.amin(dim=-2)], dim=-1)
+
+
+def _ridge(inputs: Tensor, abnormal: Tensor, families: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Ridge regression on to plus or minus 1: weights, bias, and each photo's vote had its family been left out."""
+    inverse = torch.linalg.inv((inputs @ inputs.T).double() + 1 + RIDGE_PENALTY * torch.eye(len(inputs)))
+    unseen = 2 * abnormal.double() - 1
+    dual = inverse @ unseen
+    for family in families.unique():
+        own = torch.where(families == family)[0]
+        unseen[own] -= torch.linalg.solve(inverse[own[:, None], own], dual[own])
+    return dual.float() @ inputs, dual.sum().float(), unseen.float()
+
+
+def _nearest_along(patches: Tensor, bank: Tensor) -> Tensor:
+    """(batch, patches) places in the bank. Between the last photo's patch and its nearest, no other is nearer."""
+    last = patches[-1]
+    nearest = _closeness(last, bank).argmax(dim=-1)
+    detour = (
+        (patches - last).norm(dim=-1) + (patches - bank[nearest]).norm(dim=-1) - (last - bank[nearest]).norm(dim=-1)
+    )
+    places, astray = nearest.repeat(len(patches), 1), detour > 1e-2
+    places[astray] = _closeness(patches[astray], bank).argmax(dim=-1)
+    return places
+
+
+def _apart(patches: Tensor, others: Tensor) -> Tensor:
+    return (patches - others).square().sum(dim=-1).clamp(min=1e-4).sqrt()
 
 
 def _closeness(patches: Tensor, bank: Tensor) -> Tensor:
@@ -239,9 +316,9 @@ def _cover(patches: Tensor) -> Tensor:
     return torch.cat(chosen)
 
 
-def _families(samples: Sequence[Example]) -> Tensor:
-    """Each photo's family; or, if the normal ones are all of one, each photo on its own."""
-    if len({sample.family for sample in samples if not sample.abnormal}) < 2:
+def _families(samples: Sequence[Example], verdicts: Sequence[bool]) -> Tensor:
+    """Each photo's family; or, if those of one of these verdicts are all of one family, each photo on its own."""
+    if any(len({sample.family for sample in samples if sample.abnormal == verdict}) < 2 for verdict in verdicts):
         return torch.arange(len(samples))
     return torch.tensor([sample.family for sample in samples])
 
@@ -260,6 +337,9 @@ def _allowed(sample: Example) -> Tensor:
     return torch.ones(sample.pixels[..., 0].size, dtype=torch.bool)
 
 
+def _patches(sample: Example) -> ModelInput:
+    return sample.pixels.reshape(-1, sample.pixels.shape[-1])
+
+
 def _flat(sample: Example, start: int = 0, stride: int = 1) -> Tensor:
-    patches = sample.pixels.reshape(-1, sample.pixels.shape[-1])
-    return torch.from_numpy(patches[start::stride].astype(np.float32))
+    return torch.from_numpy(_patches(sample)[start::stride].astype(np.float32))

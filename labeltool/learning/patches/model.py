@@ -18,6 +18,7 @@ class PatchModel(Network):
     input_name = "the backbone's patch features"
     evidence_name = "each patch's evidence of a defect"
     baseline_name = "the nearest normal patches"
+    most_ig_steps = 96
 
     def __init__(self, settings: Mapping[str, JsonValue], profile: Profile, shape: tuple[int, int]) -> None:
         super().__init__()
@@ -32,6 +33,10 @@ class PatchModel(Network):
         """Nothing is strange: a part that is unlike the good ones is abnormal."""
         logit = self.head(_features(pixels))
         return {"logit": logit, "strangeness": torch.zeros_like(logit)[:, None]}
+
+    def logit(self, pixels: Tensor) -> Tensor:
+        """Several pictures at once are steps along a path. Grad-CAM gives one, and needs the whole evidence map."""
+        return (self.head.along_path if len(pixels) > 1 else self.head)(_features(pixels))
 
     def fit(self, examples: Sequence[Example], *, seed: int, progress: Progress) -> None:
         self.head.fit(examples, seed=seed, progress=progress)
