@@ -40,13 +40,13 @@ def measure(count: int) -> tuple[list[float], list[float]]:
             for photo in new:
                 url = f"{app.url}/api/{workspace.uid}/photos/{hashlib.sha256(photo.jpeg).hexdigest()}/v1"
                 time.sleep(PAUSE_S)
-                ours.append(seconds(_fetch_both, client, url))
+                ours.append(seconds(fetch_both, client, url))
                 time.sleep(PAUSE_S)
                 theirs.append(seconds(_captum, explainer))
     return ours, theirs
 
 
-def _fetch_both(client: httpx.Client, url: str) -> None:
+def fetch_both(client: httpx.Client, url: str) -> None:
     with ThreadPoolExecutor(len(METHODS)) as pool:
         for reply in pool.map(client.get, [f"{url}/{quote(method)}.png" for method in METHODS]):
             reply.raise_for_status()

@@ -14,7 +14,7 @@ from benchmarks.simulated import cartridges, wait_until_idle, warm_app, workspac
 from benchmarks.timing import Row, print_table
 from labeltool.store import versions
 from labeltool.store.workspace import Workspace
-from tests.serving import launch_chromium
+from tests.serving import App, launch_chromium
 
 TARGET = 400
 RUNS = 3
@@ -31,11 +31,12 @@ MS_TO_COMPARISON = """(version) => {
 def measure(labelled: int) -> list[float]:
     """The seconds that each retrain takes. One photo in five is a test photo, on top of those `labelled`."""
     made = cartridges(range(labelled + labelled // 4))
-    with (
-        workspace_of(train=made[:labelled], test=made[labelled:]) as workspace,
-        warm_app(workspace) as app,
-        sync_playwright() as playwright,
-    ):
+    with workspace_of(train=made[:labelled], test=made[labelled:]) as workspace, warm_app(workspace) as app:
+        return time_retrains(app, workspace, labelled)
+
+
+def time_retrains(app: App, workspace: Workspace, labelled: int) -> list[float]:
+    with sync_playwright() as playwright:
         page = launch_chromium(playwright).new_page(viewport={"width": 1440, "height": 900})
         page.add_init_script(NOTE_CLICKS)
         page.goto(f"{app.url}/train")

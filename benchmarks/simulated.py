@@ -73,7 +73,7 @@ def warm_app(workspace: Workspace) -> Iterator[App]:
 def wait_until_idle(workspace: Workspace) -> None:
     def is_idle() -> bool:
         latest = {kind: jobs.latest(workspace, kind) for kind in get_args(jobs.Kind)}
-        return latest["warm"] is not None and not any(job and job.is_open for job in latest.values())
+        return latest["prepare"] is not None and not any(job and job.is_open for job in latest.values())
 
     eventually(is_idle, 300)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import runpy
+import socket
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -35,6 +36,10 @@ class Commands(click.Group):
 
         try:
             return super().invoke(ctx)
+        except click.NoSuchOption as error:
+            if error.option_name in ("-w", "--workspace"):
+                raise click.UsageError("-w goes before the command: labeltool -w DIR COMMAND ...") from error
+            raise
         except LabeltoolError as error:
             raise click.ClickException(str(error)) from error
         except OSError as error:
@@ -122,6 +127,8 @@ def import_(paths: tuple[Path, ...], labels: Path | None, folders: tuple[tuple[s
     from labeltool.workflow.label import default_person
     from labeltool.workflow.sources import find_sources, folders_to_ask_about
 
+    if tables := [path for path in paths if path.suffix.casefold() in (".csv", ".tsv")]:
+        raise click.ClickException(f"{tables[0]} is a table. Give it as --labels {tables[0]}.")
     workspace, found = _workspace(), find_sources(paths)
     if not found.sources and not labels:
         raise click.ClickException("There are no photos to import. Give photos, folders of them, or --labels FILE.")
@@ -134,18 +141,16 @@ def import_(paths: tuple[Path, ...], labels: Path | None, folders: tuple[tuple[s
     for line in (*report.problems, *report.notes, *found.notes(), report.summary):
         _say(line)
     if report.problems:
-        raise click.ClickException(f"{len(report.problems)} not imported, as listed above. The rest went in.")
+        raise click.ClickException(report.apology)
 
 
 @main.command()
 @click.argument("file", type=OUT)
 def export(file: Path) -> None:
     """Write the labels to a CSV file, a row a photo."""
-    from labeltool.workflow.export import label_table
+    from labeltool.workflow.export import export_labels
 
-    if file.suffix.casefold() != ".csv":
-        raise click.ClickException(f"Give a name that ends in .csv, not {file.name}.")
-    file.write_bytes(label_table(_workspace()))
+    export_labels(_workspace(), file)
     _say(f"Wrote {file}.")
 
 
@@ -278,7 +283,7 @@ def _progress_bar() -> Iterator[Progress]:
 
 
 def _folder_meanings(given: dict[str, str], unknown: Sequence[str]) -> dict[str, Verdict | None]:
-    """Ask what each unknown folder name means. With nobody to ask, its photos go in unlabelled."""
+    """Ask what each unknown folder name means. With nobody to ask, it means nothing."""
     from labeltool.workflow.sources import CLASS_FOLDERS
 
     answers = {name.casefold(): answer for name, answer in given.items()}
@@ -286,10 +291,12 @@ def _folder_meanings(given: dict[str, str], unknown: Sequence[str]) -> dict[str,
     if sys.stdin.isatty():
         choice = click.Choice([*CLASS_FOLDERS, "none"], case_sensitive=False)
         for name in unanswered:
-            answers[name] = click.prompt(f"Label for the photos in {name!r}", type=choice, default="none", err=True)
+            answers[name] = click.prompt(
+                f"Which label does the folder name {name!r} mean", type=choice, default="none", err=True
+            )
     elif unanswered:
         _say(
-            f"Photos in these folders go in unlabelled: {', '.join(unanswered)}. If a name is a label, "
+            f"These folder names were not taken as labels: {', '.join(unanswered)}. If a name is a label, "
             "say what it means with --folder NAME normal, or --folder NAME abnormal."
         )
     return {name: CLASS_FOLDERS.get(answer) for name, answer in answers.items()}
@@ -297,6 +304,10 @@ def _folder_meanings(given: dict[str, str], unknown: Sequence[str]) -> dict[str,
 
 def _run_app(folder: Path, port: int | None, no_browser: bool) -> None:
     """Become `streamlit run`, so that there is one way to start and one process to stop."""
+    try:
+        socket.create_server(("127.0.0.1", port or 0)).close()
+    except OSError as error:
+        raise click.ClickException(f"Port {port} is in use. Stop what is using it, or give another --port.") from error
     os.environ[FOLDER_VARIABLE] = str(folder.resolve())
     sys.argv = ["streamlit", "run", str(PACKAGE / "app.py")]
     sys.argv += ["--server.headless=true"] if no_browser else []

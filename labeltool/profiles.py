@@ -5,7 +5,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from labeltool.errors import LabeltoolError, first_fault
 from labeltool.resources import shipped
@@ -27,7 +37,7 @@ class Level(Section):
     """One swatch of the chart, with its colour as it looks in the reference photo's light."""
 
     name: Name
-    colour: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
+    colour: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$", validation_alias=AliasChoices("colour", "color"))]
     normal: bool
     value: Annotated[float, Field(allow_inf_nan=False)] | None = None
 
@@ -58,7 +68,7 @@ class Pad(Section):
 class Profile(Section):
     """Boxes are in the reference photo's pixels or, with no reference, in each photo's own."""
 
-    kind: Literal["cartridge", "part"]
+    kind: Annotated[Literal["cartridge", "part"], BeforeValidator(lambda kind: str(kind).strip().casefold())]
     name: Name
     reference: str | None = None
     illustrative: bool = False

@@ -20,6 +20,7 @@ from labeltool.workflow.background import POLL_S, lock_path
 
 BY_URGENCY: tuple[Kind, ...] = get_args(Kind)
 REPORT_EVERY_S = 0.1
+DOZE_AFTER_S = 60
 
 logger = logging.getLogger(__name__)
 
@@ -35,9 +36,12 @@ class Worker:
         self._workspace, self._should_stop, self._tasks = workspace, should_stop, Tasks(workspace)
 
     def run(self) -> None:
+        worked_at = time.monotonic()
         while not self._should_stop():
-            if not self._run_next(BY_URGENCY):
-                time.sleep(POLL_S)
+            if self._run_next(BY_URGENCY):
+                worked_at = time.monotonic()
+            else:
+                time.sleep(POLL_S if time.monotonic() - worked_at < DOZE_AFTER_S else 5 * POLL_S)
 
     def _run_next(self, kinds: Sequence[Kind]) -> bool:
         waiting = jobs.waiting(self._workspace)

@@ -6,7 +6,7 @@ from labeltool.store import queue, versions
 from labeltool.ui import serving
 from labeltool.ui.photo_picker import show_report
 from labeltool.ui.widgets import header, link_to, plain
-from labeltool.workflow import predict, retrain
+from labeltool.workflow import demo, predict, retrain
 
 workspace = serving.current()
 header(plain(workspace.profile.name))
@@ -29,7 +29,7 @@ for number, (column, step) in enumerate(zip(st.columns(len(steps), border=True),
     page, purpose, measure, value = step
     with column:
         st.subheader(f"{number}. {page.title()}", anchor=False)
-        st.markdown(purpose)
+        st.container(height=48, border=False).markdown(purpose)
         st.metric(measure, value)
         link_to(page, f"Go to {page.title()}")
 
@@ -39,6 +39,12 @@ elif on_rig == versions.CHART:
     st.info(
         "The rig reads from the colour chart alone, which is not yet validated. Label photos, then retrain.",
         icon=":material/info:",
+    )
+if demo.is_demo(workspace) and workspace.profile.has_chart:
+    st.markdown(
+        "This demo's lot develops a little off its printed chart, as real lots do. The labels that come with it "
+        "follow the lot, apart from three mistakes to find in Review. So a retrained model may rightly disagree "
+        "with the chart on a borderline pad."
     )
 link_to("photos", "Add photos that you already have")
 presumptive = "An abnormal screen is presumptive. " if workspace.profile.kind == "cartridge" else ""

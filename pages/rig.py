@@ -30,9 +30,9 @@ with now:
         link_to("capture", "Go to Capture")
 
 with change:
-    kind = st.radio("Take photos from", [*SOURCES, *["Simulator"] * demo.is_demo(workspace)], horizontal=True)
+    kind = st.radio("Take photos from", [*["Simulator"] * demo.is_demo(workspace), *SOURCES], horizontal=True)
     source = st.text_input(*SOURCES[kind]).strip().strip("\"'") if kind in SOURCES else demo.camera_for(workspace)
-    if st.button("Use this camera", disabled=not source):
+    if st.button("Use this camera"):
         with carrying_on(), st.spinner("Starting the rig"):
             local_rig.use_camera(workspace, source)
             st.rerun()

@@ -1,7 +1,9 @@
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import settings
 
@@ -54,3 +56,13 @@ def trained_folder(tmp_path_factory):
 def trained(trained_folder, tmp_path):
     """A copy of that to change."""
     return Workspace(shutil.copytree(trained_folder, tmp_path / "trained"))
+
+
+@pytest.fixture(autouse=True)
+def no_worker_left_behind():
+    """A worker lives as long as whoever started it, which here would be the whole run."""
+    yield
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if "labeltool.worker" in child.cmdline():
+                child.kill()

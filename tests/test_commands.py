@@ -142,3 +142,12 @@ def test_the_manuals_example_runs(trained_folder, tmp_path):
         labeltool(*line.split()[1:], cwd=tmp_path)
     assert len(rows_of((tmp_path / "labels.csv").read_text("utf-8"))) == 60
     assert Image.open(tmp_path / "why.png").size == (960, 720)
+
+
+def test_export_replaces_an_earlier_export_but_never_the_labs_own_table(workspace, tmp_path):
+    own = tmp_path / "own.csv"
+    own.write_text("file,label\na.png,normal\n")
+    assert "left alone" in labeltool("-w", workspace.folder, "export", own, check=False).stderr
+    assert own.read_text() == "file,label\na.png,normal\n"
+    for _ in range(2):
+        labeltool("-w", workspace.folder, "export", tmp_path / "export.csv")

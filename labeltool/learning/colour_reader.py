@@ -99,7 +99,6 @@ class ColourReader(Network):
         cells = torch.cat([self.cells(batch) for batch in batches(examples)])
         families = torch.tensor([example.family for example in examples])
         self._choose_prototypes(cells, generator)
-        self._choose_normals(examples, cells, abnormal)
         for novelty, points, slack in self._oddities(cells):
             novelty.fit(points, slack, families, generator)
 
@@ -112,6 +111,7 @@ class ColourReader(Network):
         self.weights.copy_(scorers.weights)
         self.bias.copy_(scorers.bias)
         self.mix.copy_(mix)
+        self._choose_normals(examples, cells, abnormal)
 
     def baseline(self, pixels: Tensor) -> Tensor:
         normals = self.normals / 255
@@ -147,7 +147,10 @@ class ColourReader(Network):
                 prototypes.scatter_reduce_(0, nearest.expand_as(flat), flat, "mean")
 
     def _choose_normals(self, examples: Sequence[Example], cells: Tensor, abnormal: Tensor) -> None:
+        """From the half that scores lowest: a mislabelled photo as a baseline would hide the evidence in its like."""
         normal = (~abnormal).nonzero().flatten()
+        logits = torch.cat([self._logit(batch) for batch in cells[normal].split(8)])
+        normal = normal[logits <= logits.median()]
         varied = normal[spread_out(self.cells.layout(cells[normal]).squeeze(1), NORMALS)]
         self.normals.copy_(
             torch.stack([torch.from_numpy(examples[index].pixels.copy()) for index in varied]).movedim(3, 1)

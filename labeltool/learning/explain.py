@@ -10,6 +10,7 @@ from labeltool.records import Attribution, Method, ModelInput
 
 FAINT = 0.05
 """A map is empty unless the score is this much above that of the normal baseline."""
+WEAK = 0.3
 IG_STEPS = (24, 96, 384, 1536)
 IG_TOLERANCE = 0.02
 """Steps are added until the attributions sum to the change in the logit within this share of it, or of 1 if more."""
@@ -49,7 +50,9 @@ def explain(network: Network, pixels: ModelInput, method: Method) -> Attribution
     strength = float(after.sigmoid() - before.sigmoid())
     if strength < FAINT or values.max() <= 0:
         return Attribution(values, 0.0, f"{caption}. The map is empty: nothing stands out as abnormal.")
-    return Attribution(values, strength, f"{caption}.")
+    return Attribution(
+        values, strength, f"{caption}.{' The evidence is slight, so the map is faint.' * (strength < WEAK)}"
+    )
 
 
 def _evidence(logit: Tensor) -> Tensor:

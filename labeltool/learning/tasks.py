@@ -17,12 +17,15 @@ from labeltool.workflow import cache
 from labeltool.workflow.explain import answer_path, question_path
 from labeltool.workflow.queue import POOL
 
+PHOTOS_A_TRIM = 100
+
 
 class Tasks:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._loaded: tuple[str, Network] | None = None
         self._looks = Looks()
+        self._tidied_at: int | None = None
 
     def chart(self, progress: Progress) -> str:
         return self._keep(making.chart_alone(self._usual(progress)))
@@ -46,16 +49,19 @@ class Tasks:
         return stamp
 
     def prepare(self, progress: Progress, *, up_to: int) -> str:
-        """Get ready for the next retrain. `up_to`, the newest photo, only tells one request from the next."""
+        """Get ready for the next retrain. `up_to` is the id of the newest photo."""
         workspace, classroom = self._workspace, self._usual(progress)
         if not up_to:
             return ""
         labelled = [*specimens.labelled(workspace, "train"), *specimens.labelled(workspace, "test")]
         classroom.look_at(labelled, progress)
-        making.warm_up(classroom)
+        if self._tidied_at is None:
+            making.warm_up(classroom)
         waiting = queue.unlabelled(workspace, count=POOL), queue.next_free(workspace, "test", count=POOL // 4, held=[])
         classroom.look_at(specimens.load(workspace, [*waiting[0], *waiting[1]]), progress)
-        cache.trim(workspace, keep=specimens.photos_of(labelled))
+        if self._tidied_at is None or up_to - self._tidied_at >= PHOTOS_A_TRIM:
+            cache.trim(workspace, keep=specimens.photos_of(labelled))
+            self._tidied_at = up_to
         return ""
 
     def curve(self, progress: Progress, *, stamp: int) -> str:

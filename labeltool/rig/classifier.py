@@ -89,7 +89,7 @@ def _doubt(verdict: Verdict, pads: tuple[PadReading, ...], strange: NDArray[np.b
         names = ", ".join(pad.name for pad, is_strange in zip(pads, strange, strict=True) if is_strange)
         return f"The colour of {names} is not on the chart. Read it by eye."
     if strange.any():
-        return "This photo is unlike those that the model learned from. Read it by eye."
+        return "This is unlike the photos that the model learned from. Check focus, light and framing, or read by eye."
     close = ", ".join(pad.name for pad in pads if pad.verdict != Verdict.NORMAL)
     if verdict == Verdict.UNSURE or (verdict == Verdict.NORMAL and close):
         return f"Too close to call{f' on {close}' if close else ''}. Read it by eye."

@@ -72,6 +72,7 @@ def _show_roc(results: Mapping[str, Agreement]) -> None:
     if not points:
         st.caption("It needs test photos of both kinds, normal and abnormal.")
         return
+    models = list(dict.fromkeys(point["model"] for point in points))
     percent, legend = alt.Axis(format="%", tickCount=5), alt.Legend(orient="bottom", direction="vertical", labelLimit=0)
     st.altair_chart(
         alt.Chart(pd.DataFrame(points), height=300)
@@ -79,8 +80,8 @@ def _show_roc(results: Mapping[str, Agreement]) -> None:
         .encode(
             alt.X("alarms", title="False alarms", axis=percent),
             alt.Y("caught", title="Abnormals caught", axis=percent),
-            alt.Color("model", title=None, sort=None, legend=legend, scale=alt.Scale(range=LINE_COLOURS)),
-            alt.StrokeDash("model", title=None, sort=None, legend=legend),
+            alt.Color("model", title=None, legend=legend, scale=alt.Scale(domain=models, range=LINE_COLOURS)),
+            alt.StrokeDash("model", title=None, legend=legend, scale=alt.Scale(domain=models)),
             alt.Order("step"),
         )
     )

@@ -15,7 +15,7 @@ from labeltool.workflow.matching import TableFile
 from labeltool.workflow.sources import CLASS_FOLDERS, Meanings, Source, find_sources, folders_to_ask_about
 
 FOLDERS_ASKED_AT_ONCE = 12
-NOT_A_LABEL = "not a label"
+NOT_A_LABEL = "neither"
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def show_report() -> None:
         return
     st.success(report.summary, icon=":material/check:")
     if report.problems:
-        st.warning(f"{len(report.problems)} could not be added. The rest went in.", icon=":material/warning:")
+        st.warning(report.apology, icon=":material/warning:")
     if lines := report.problems + report.notes:
         with st.container(height=180 if len(lines) > 6 else "content", border=True):
             st.text("\n".join(lines))
@@ -100,9 +100,8 @@ def _ask_meanings(names: list[str]) -> Meanings | None:
     with st.expander("What do these folder names mean?", expanded=not many):
         answers = {
             name: st.radio(
-                f"Photos in **{plain(name)}** are",
+                f"The folder name **{plain(name)}** means",
                 [*CLASS_FOLDERS, NOT_A_LABEL],
-                format_func=lambda answer: "not labelled yet" if answer == NOT_A_LABEL else answer,
                 index=2 if many else None,
                 horizontal=True,
             )

@@ -9,7 +9,7 @@ from typing import Any
 from labeltool import processes
 from labeltool.errors import LabeltoolError
 from labeltool.records import Progress, unheard
-from labeltool.store import jobs, photos
+from labeltool.store import jobs, photos, versions
 from labeltool.store.jobs import Job, Kind
 from labeltool.store.workspace import Workspace
 
@@ -31,12 +31,15 @@ def submit(workspace: Workspace, kind: Kind, **arguments: Any) -> int:
 
 def get_ready(workspace: Workspace) -> None:
     """Have the worker look at new photos and load its libraries now, so that nobody waits for that later."""
-    look_at(workspace, note_new_photos(workspace))
+    if workspace.profile.has_chart and not versions.folder_of(workspace, versions.CHART).is_dir():
+        submit(workspace, "chart")
+    submit(workspace, "prepare", up_to=photos.last_id(workspace))
 
 
-def note_new_photos(workspace: Workspace) -> int:
-    """The same, but only when a worker runs anyway."""
-    return jobs.add(workspace, "prepare", {"up_to": photos.last_id(workspace)})
+def note_new_photos(workspace: Workspace) -> None:
+    """The same, but only if a worker is running: one that a command started would end before it had finished."""
+    if processes.is_held(lock_path(workspace)):
+        get_ready(workspace)
 
 
 def latest(workspace: Workspace, kind: Kind) -> Job | None:
@@ -62,7 +65,10 @@ def wait_for(workspace: Workspace, job_id: int, progress: Progress = unheard) ->
 
 
 def cancel(workspace: Workspace, job_id: int) -> None:
-    jobs.update(workspace, job_id, "cancelled", "Cancelled. Nothing was changed.")
+    """It is too late once the job is saving its result."""
+    with workspace.db.writing():
+        if jobs.get(workspace, job_id).done < 1:
+            jobs.update(workspace, job_id, "cancelled", "Cancelled. Nothing was changed.")
 
 
 def _keep_a_worker(workspace: Workspace, job_id: int) -> None:

@@ -60,5 +60,5 @@ def collect(workspace: Workspace, rig: RigClient) -> None:
             with workspace.db.writing():
                 photo, _ = arrivals.add_photo(workspace, original, Filing(taken.name))
                 readings.add_capture(workspace, photo, taken)
-                background.note_new_photos(workspace)
             rig.acknowledge(taken)
+            background.note_new_photos(workspace)

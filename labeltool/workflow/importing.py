@@ -12,6 +12,7 @@ from labeltool.store.arrivals import Filing
 from labeltool.store.photos import Original
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import background
+from labeltool.workflow.levels import verdict_from_levels
 from labeltool.workflow.matching import Matcher, TableFile
 from labeltool.workflow.preparing import in_threads
 from labeltool.workflow.sources import Meanings, Source
@@ -34,6 +35,10 @@ class ImportReport:
     def summary(self) -> str:
         known = f" {_count(self.known_photos, 'photo')} already here." if self.known_photos else ""
         return f"Added {_count(self.new_photos, 'photo')} and {_count(self.new_labels, 'label')}.{known}"
+
+    @property
+    def apology(self) -> str:
+        return f"{_count(len(self.problems), 'problem')}, as listed. Everything else went in."
 
 
 @dataclass
@@ -153,7 +158,7 @@ def _add_label(
     if len(verdicts) > 1:
         places = "; ".join(entry.place for entry in speaking)
         report.problems.append(
-            f"{places}: One specimen is called {' and '.join(sorted(verdicts))}. No label was added."
+            f"{places}: Its rows or folders say both {' and '.join(sorted(verdicts))}, so it got no label."
         )
     if len(verdicts) != 1:
         return
@@ -164,6 +169,10 @@ def _add_label(
     if _is_news(workspace, specimen, answer):
         labels.add(workspace, answer)
         report.new_labels += 1
+        if answer.verdict == Verdict.NORMAL and verdict_from_levels(workspace.profile, levels) == Verdict.ABNORMAL:
+            report.notes.append(
+                f"{entry.place}: Labelled normal, though a level is outside the normal range. Check it."
+            )
         if specimen.label and specimen.label.source == "review":
             report.notes.append(f"{entry.place}: A reviewer called this {specimen.label.verdict}, and that stands.")
 

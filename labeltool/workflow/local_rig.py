@@ -49,6 +49,8 @@ def start(workspace: Workspace) -> None:
 
 def use_camera(workspace: Workspace, source: str) -> None:
     """Restart the rig with another camera, and remember it."""
+    if not source:
+        raise RigError("Say which camera, address or folder to use.")
     with _changing:
         stop(workspace)
         if status(workspace):

@@ -9,7 +9,7 @@ from labeltool.errors import LabeltoolError
 from labeltool.recipes import default_recipe, load_recipe, recipes_for
 from labeltool.records import Course, CurvePoint, Progress, Verdict, unheard
 from labeltool.stats.agreement import Agreement
-from labeltool.store import queue, specimens, versions
+from labeltool.store import labels, queue, specimens, versions
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import background, predict
 
@@ -65,7 +65,11 @@ def learning_curve(workspace: Workspace, progress: Progress = unheard) -> list[C
 def account_of(workspace: Workspace, version: str) -> str:
     manifest = versions.bundle(workspace, version).manifest
     spoiled = f" {manifest.spoiled} more were left out for glare, blur or another fault." if manifest.spoiled else ""
-    return f"{version} learned from {len(manifest.label_ids)} of the labels.{spoiled}"
+    verdicts = {label.verdict for label in labels.with_ids(workspace, manifest.label_ids)}
+    one_sided = (
+        f" All were {verdicts.pop()}: label some of the other kind before relying on it." if len(verdicts) == 1 else ""
+    )
+    return f"{version} learned from {len(manifest.label_ids)} of the labels.{one_sided}{spoiled}"
 
 
 def course_of(workspace: Workspace, version: str) -> Course | None:

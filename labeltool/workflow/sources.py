@@ -37,7 +37,10 @@ class Source:
             raise BadPhotoError(f"Cannot read it: {error.strerror}.") from error
 
     def folder_verdicts(self, meanings: Meanings) -> set[Verdict]:
+        """What someone said of the photo's own folder comes first. Otherwise all the folders above it have a say."""
         known = {**meanings, **CLASS_FOLDERS}
+        if self.folders and self.folders[-1] not in CLASS_FOLDERS and (said := known.get(self.folders[-1])):
+            return {said}
         return {verdict for folder in self.folders if (verdict := known.get(folder))}
 
 
@@ -75,9 +78,9 @@ def is_photo_name(name: str) -> bool:
 
 def folders_to_ask_about(sources: Sequence[Source]) -> list[str]:
     """Subfolders whose name may be a label that we do not know, such as `positive`. It is never guessed."""
-    unlabelled = [source for source in sources if source.folders and not source.folder_verdicts({})]
+    others = [source for source in sources if source.folders and source.folders[-1] not in CLASS_FOLDERS]
     several = len({source.folders[-1] for source in sources if source.folders}) > 1
-    return sorted({source.folders[-1] for source in unlabelled if several or len(source.folders) > 1})
+    return sorted({source.folders[-1] for source in others if several or len(source.folders) > 1})
 
 
 def _walk(root: Path) -> Iterator[Path]:

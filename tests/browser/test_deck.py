@@ -51,7 +51,7 @@ def stored(workspace):
 
 
 def open_when_idle(page, app, workspace):
-    eventually(lambda: workspace.db.value("SELECT count(*) FROM jobs WHERE state = 'finished'") >= 2, 120)
+    eventually(lambda: workspace.db.value("SELECT count(*) FROM jobs WHERE state = 'finished'"), 120)
     page.goto(f"{app.url}/label")
     showing(page)
     page.wait_for_timeout(1500)

@@ -29,7 +29,7 @@ def see_both_overlays(page):
 def see_the_next_verdict_carry(page, version):
     go(page, "Capture")
     capture(page)
-    expect(page.locator(".states")).to_contain_text(f"model {version} sa", ignore_case=True)
+    expect(page.locator(".states")).to_contain_text(f"model {version}", ignore_case=True)
 
 
 def test_the_demo_from_capture_to_push(page, tmp_path):
@@ -152,7 +152,7 @@ def test_a_folder_of_crops_becomes_a_pushed_model(page, tmp_path):
         page.get_by_text("Type a folder's path").click()
         page.get_by_label("Folder on this computer").fill(str(tmp_path / "crops"))
         page.keyboard.press("Enter")
-        question = page.get_by_test_id("stRadio").filter(has_text="Photos in positive are")
+        question = page.get_by_test_id("stRadio").filter(has_text="folder name positive means")
         expect(question).to_be_visible()
         expect(page.get_by_role("button", name="Make the workspace")).to_be_disabled()
         question.get_by_text("abnormal", exact=True).click()

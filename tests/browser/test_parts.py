@@ -165,5 +165,5 @@ def test_box_a_defect_push_and_capture_a_screw(page, shop):
         push(page, "v2")
         go(page, "Capture")
         capture(page)
-        expect(page.locator(".states")).to_contain_text("model v2 sa", ignore_case=True)
+        expect(page.locator(".states")).to_contain_text("model v2", ignore_case=True)
         assert "presumptive" not in page.locator(".deck").inner_text()

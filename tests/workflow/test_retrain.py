@@ -1,12 +1,18 @@
 import shutil
 
+import numpy as np
 import psutil
 import pytest
 
 from labeltool.errors import LabeltoolError
-from labeltool.store import photos, specimens, versions
+from labeltool.records import Method
+from labeltool.rig.simulator import crop_like_paper, specimen_at
+from labeltool.store import arrivals, photos, specimens, versions
+from labeltool.store.arrivals import Filing
 from labeltool.store.bundle import WEIGHTS
+from labeltool.vision.decode import encode_png
 from labeltool.workflow import background, cards, queue, retrain
+from labeltool.workflow.explain import explain_stored
 from tests.serving import eventually
 from tests.specimens import add, say, verdicts
 
@@ -98,3 +104,14 @@ def test_a_test_photo_is_dealt_with_nothing_that_gives_its_label_away(trained):
     assert [card.views[0].reading is None for card in dealt] == [card.test for card in dealt]
     assert all(".jpg" not in card.model_dump_json() for card in dealt if card.test)
     assert any(card.test for card in dealt[:30]) and any(card.test for card in dealt[30:])
+
+
+def test_one_mislabelled_crop_does_not_blank_the_overlays_of_its_like(workspace):
+    added = []
+    for number in range(33):
+        crop = crop_like_paper(specimen_at({"OX": "positive"} if number >= 16 else {}), np.random.default_rng(number))
+        original = photos.keep_original(workspace, encode_png(crop))
+        added.append(arrivals.add_photo(workspace, original, Filing(f"{number}.png", split="train"))[0])
+        say(workspace, added[-1], "abnormal" if number > 16 else "normal")
+    version = retrain.retrain(workspace)
+    assert all(explain_stored(workspace, version, photo, Method.IG).attribution.strength > 0.3 for photo in added[17:])

@@ -34,7 +34,7 @@ export class CaptureDeck extends Deck {
     const { card, reading } = this;
     if (this.#capturing) return remark("Reading…");
     if (reading) return [...state(`${modelName(reading.version)} says`, reading.verdict), el("span", "", "unconfirmed")];
-    if (card?.test && card.version) return remark(`◎ Test photo: read it first, then see what ${modelName(card.version).toLowerCase()} said`);
+    if (card?.test && card.version) return remark(`◎ Test photo: read it first, then see the verdict of ${card.version === "chart" ? "the chart alone (not yet validated)" : `model ${card.version}`}`);
     if (card) return remark("○ The rig has no model yet: read it yourself");
     const version = this.#status?.version;
     return this.#live ? [...remark("● Live"), el("span", "", version ? `${modelName(version)} is on the rig` : "No model on the rig yet")] : [];

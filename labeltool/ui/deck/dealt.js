@@ -77,7 +77,8 @@ export class DealtDeck extends Deck {
       this.showPage(next, this.#returning);
       this.#returning = null;
     }
-    this.part("count").textContent = hand.more === null ? "" : `${hand.left.toLocaleString()} left`;
+    const skipped = this.#skipped.length ? `, ${this.#skipped.length} skipped` : "";
+    this.part("count").textContent = hand.more === null ? "" : `${hand.left.toLocaleString()} left${skipped}`;
     const curtain = this.part("curtain");
     curtain.hidden = this.page.length > 0;
     if (curtain.hidden) return;

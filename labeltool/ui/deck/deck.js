@@ -130,20 +130,23 @@ export class Deck {
       this.say("Not saved: this specimen has other views. Press V to see each before calling it normal.", true);
     } else {
       const detail = verdict === "unreadable" ? {} : { levels: Object.fromEntries(this.chart.levels), marks: this.marks };
-      this.give(event, [[this.card, { verdict, ...detail }]], `${WORDS[verdict]}: ${this.card.title}`);
+      const { card, view } = this;
+      const given = this.give(event, [[card, { verdict, ...detail }]], `${WORDS[verdict]}: ${card.title}`);
+      if (given && verdict === "normal" && view.problem) this.say(`You called a spoiled photo normal. Backspace undoes that. ${view.problem}`, true);
     }
   }
 
   /** `said` pairs each card with what is said of it. Together they are one step, also for undo. */
   give(event, said, words) {
-    if (!this.saw(event)) return;
+    if (!this.saw(event)) return false;
     const cards = said.map(([card]) => card);
     const answers = this.#send(cards, said.map(([card, fields]) => ({ shown_version: card.views[0].reading?.version ?? null, ...fields })));
-    if (!answers) return;
+    if (!answers) return false;
     this.#answeredAt = event.timeStamp;
     this.given.push({ cards, answers });
     this.say(words);
     this.answered(cards);
+    return true;
   }
 
   undo() {

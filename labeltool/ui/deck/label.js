@@ -19,6 +19,6 @@ export class LabelDeck extends DealtDeck {
     if (!card) return [];
     if (card.test) return remark("◎ Test photo: read it without a suggestion");
     const why = el("span", "why", card.reason ? `Picked because ${card.reason}` : "Picked at random");
-    return [...(reading ? state(`${modelName(reading.version)} suggests`, reading.verdict) : remark("○ No suggestion yet")), why];
+    return [...(reading ? state(`${modelName(reading.version)} suggests`, reading.verdict) : remark("○ No model to suggest a label yet")), why];
   }
 }

@@ -15,9 +15,8 @@ export class ReviewDeck extends DealtDeck {
     this.nothingLeft = this.data.query.reviewed ? "There are no more reviewed photos." : "✓ Every labelled photo has been reviewed.";
     this.zoomed = this.data.pads.length > 0;
     this.panes = [this.pane, new Pane(this.part("panes"))];
-    this.opacity = Object.assign(el("input"), { type: "range", min: 0, max: 1, step: 0.05, value: 0.8 });
+    this.opacity = Object.assign(el("input"), { type: "range", min: 0, max: 1, step: 0.05, value: 0.65 });
     this.opacity.oninput = () => this.drawPictures();
-    this.opacity.onpointerup = () => this.root.focus();
     const legend = Object.entries(this.data.legend).flatMap(([side, colour]) => {
       const chip = el("i");
       chip.style.background = `rgb(${colour})`;
@@ -55,7 +54,7 @@ export class ReviewDeck extends DealtDeck {
   states() {
     const { card, reading } = this;
     if (!card) return [];
-    const agreement = reading.verdict === card.label.verdict ? "= Agree" : "≠ Differ";
+    const agreement = reading.verdict === card.label.verdict ? "= Agree" : reading.verdict === "unsure" ? "○ Needs a look" : "≠ Differ";
     return [
       ...state("Label", card.label.verdict),
       ...state(modelName(reading.version), reading.verdict),
