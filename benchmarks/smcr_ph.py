@@ -70,7 +70,7 @@ def draws(data: Path, seeds: range = range(DRAWS)) -> list[Draw]:
     return result
 
 
-def measure(data: Path, count: int = DRAWS) -> dict[str, Any]:
+def measure(data: Path, count: int = DRAWS, recipe: str = "pad-reader") -> dict[str, Any]:
     """Balanced accuracy from plain `verdicts` and with `levels`: each one's `mean`, `target` and single `draws`."""
     scores: dict[str, list[float]] = {kind: [] for kind in TARGETS}
     with tempfile.TemporaryDirectory() as scratch:
@@ -78,19 +78,19 @@ def measure(data: Path, count: int = DRAWS) -> dict[str, Any]:
         chosen = draws(data, range(count))
         for index, draw in enumerate(track(chosen, "Training and testing", console=Console(stderr=True))):
             for kind, train in (("verdicts", draw.train.drop(columns=PAD)), ("levels", draw.train)):
-                scores[kind].append(_accuracy(profile, Path(scratch, f"{kind}-{index}"), train, draw.test))
+                scores[kind].append(_accuracy(profile, Path(scratch, f"{kind}-{index}"), train, draw.test, recipe))
     return {
         kind: {"mean": float(np.mean(each)), "target": TARGETS[kind], "draws": each} for kind, each in scores.items()
     }
 
 
-def _accuracy(profile: Path, workspace: Path, train: pd.DataFrame, test: pd.DataFrame) -> float:
+def _accuracy(profile: Path, workspace: Path, train: pd.DataFrame, test: pd.DataFrame, recipe: str) -> float:
     """The test photos never enter the workspace. The score decides, so `unsure` earns nothing."""
     table = workspace.with_suffix(".csv")
     train.to_csv(table, index=False)
     _labeltool("init", workspace, "--profile", profile)
     _labeltool("-w", workspace, "import", "--labels", table)
-    _labeltool("-w", workspace, "train")
+    _labeltool("-w", workspace, "train", "--recipe", recipe)
     readings = pd.read_csv(io.StringIO(_labeltool("-w", workspace, "predict", *test.file)))
     scores = readings.set_index(readings.file.map(lambda file: Path(file).name)).score
     called = scores[[Path(file).name for file in test.file]] >= 0.5
@@ -138,10 +138,11 @@ def _level_name(ph: float) -> str:
 
 @click.command(help=__doc__)
 @click.option("--draws", "count", type=click.IntRange(min=1), default=DRAWS, show_default=True)
-def main(count: int) -> None:
+@click.option("--recipe", default="pad-reader", show_default=True)
+def main(count: int, recipe: str) -> None:
     if not os.environ.get("LABELTOOL_DATA"):
         raise click.ClickException("Set LABELTOOL_DATA to the folder that holds smcr-ph.")
-    results = measure(Path(os.environ["LABELTOOL_DATA"]), count)
+    results = measure(Path(os.environ["LABELTOOL_DATA"]), count, recipe)
     click.echo("labels,draws,mean_balanced_accuracy,worst,target")
     for kind, result in results.items():
         click.echo(f"{kind},{count},{result['mean']:.3f},{min(result['draws']):.3f},{result['target']}")

@@ -69,7 +69,7 @@ def test_a_screw_is_laid_level_with_its_head_on_the_left_at_any_angle():
 def test_two_screws_or_half_of_one_is_a_problem():
     scene = photograph_screw(Screw(), np.random.default_rng(0))[0]
     assert "more than one" in parts.prepare(encode_png(np.hstack([scene, scene])), SCREWS).problem
-    assert "off the edge" in parts.prepare(encode_png(scene[:400, :400].copy()), SCREWS).problem
+    assert "off the edge" in parts.prepare(encode_png(scene[:, :480].copy()), SCREWS).problem
 
 
 def test_a_surface_workspace_takes_its_shape_from_its_first_photo(tmp_path):
