@@ -26,8 +26,10 @@ VOTE_WEIGHT = 16.0
 """Of the whole photo's vote, which aims at plus or minus 1, against the worst patch's score."""
 CLEAR_GAP = 0.5
 """The vote has its full weight once the verdicts' mean votes lie this far apart on families it has not seen."""
-LEAN = 0.1
-"""Added to the vote: a missed defect is worse than a false alarm, and new defects are fainter than those learned."""
+THRESHOLD = 0.4
+"""Of the way from the mean normal vote to the mean abnormal one: a missed defect is worse than a false alarm."""
+SHARES = (1, 1, 1, 0.3, 0.3)
+"""In the vote, of each of the statistics that `_pooled` gives."""
 TEMPERATURE = 2.0
 """The worst patch and the vote mostly tell of the same defect, so their sum is surer than it should be."""
 FALSE_ALARMS = 0.1
@@ -74,7 +76,7 @@ class PatchHead(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         shapes = {"centre": (channels,), "axes": (channels, DIMENSIONS), "bank": (BANK, DIMENSIONS)}
-        for name, shape in (shapes | {"ridge": (3 * channels,), "offset": ()}).items():
+        for name, shape in (shapes | {"ridge": (len(SHARES) * channels,), "offset": ()}).items():
             self.register_buffer(name, torch.zeros(shape))
         self.register_buffer("originals", torch.zeros(BANK, channels, dtype=torch.int8))
         for name in ("usual", "spread", "shift", "distance_weight", "trust"):
@@ -83,10 +85,10 @@ class PatchHead(nn.Module):
         self.evidence = nn.Softplus()  # Grad-CAM attaches here: (batch, 1, rows, columns).
 
     def forward(self, features: Tensor) -> Tensor:
-        flat = features.flatten(1, 2)
-        patches = self._project(flat)
+        patches = self._project(features.flatten(1, 2))
         scores = self._scores(patches, _distances(patches, self.bank))
-        return self._logit(self.evidence(scores.unflatten(1, (1, *features.shape[1:3]))).amax(dim=(1, 2, 3)), flat)
+        evidence = self.evidence(scores.unflatten(1, (1, *features.shape[1:3])))
+        return self._logit(evidence.amax(dim=(1, 2, 3)), features)
 
     def along_path(self, features: Tensor) -> Tensor:
         """The same logits as `forward`, and far quicker for steps from `made_normal`'s features to the last photo's."""
@@ -96,7 +98,7 @@ class PatchHead(nn.Module):
             nearest = self.bank[_nearest_along(patches, self.bank)]
             worst = torch.arange(len(flat)), self._scores(patches, _apart(patches, nearest)).argmax(dim=1)
         patch = self._project(flat[worst])
-        return self._logit(functional.softplus(self._scores(patch, _apart(patch, nearest[worst]))), flat)
+        return self._logit(functional.softplus(self._scores(patch, _apart(patch, nearest[worst]))), features)
 
     @torch.no_grad()
     def fit(self, samples: Sequence[Example], *, seed: int, progress: Progress) -> None:
@@ -131,9 +133,9 @@ class PatchHead(nn.Module):
         distances = (distances - self.usual) / self.spread
         return self.trust * self.scorer(patches, distances).mean(dim=-1) + self.distance_weight * distances + self.shift
 
-    def _logit(self, evidence: Tensor, flat: Tensor) -> Tensor:
+    def _logit(self, evidence: Tensor, features: Tensor) -> Tensor:
         worst = evidence + torch.log(1 - torch.exp(-evidence) + 1e-5)  # Undoes the softplus.
-        return (worst + _pooled(flat) @ self.ridge + self.offset) / (1 + self.trust * (TEMPERATURE - 1))
+        return (worst + _pooled(features) @ self.ridge + self.offset) / (1 + self.trust * (TEMPERATURE - 1))
 
     def _project(self, features: Tensor) -> Tensor:
         return features @ self.axes - self.centre @ self.axes
@@ -180,17 +182,18 @@ class PatchHead(nn.Module):
         self.shift = (1 - self.trust) * self.shift
 
     def _fit_vote(self, samples: Sequence[Example]) -> None:
-        """Its threshold lies midway between the verdicts, whose shares say more about the queue than the parts."""
+        """Its threshold ignores the verdicts' shares, which say more about the queue than about the parts."""
         abnormal = torch.tensor([sample.abnormal for sample in samples])
-        pooled = torch.stack([_pooled(_flat(sample)) for sample in samples])
-        centre, variances = pooled.mean(dim=0), pooled.var(dim=0).view(3, -1)
+        pooled = torch.cat([_pooled(_flat(sample).view(1, *sample.pixels.shape)) for sample in samples])
+        centre, variances = pooled.mean(dim=0), pooled.var(dim=0).view(len(SHARES), -1)
         # A floor, so that a channel that happens to be steady in a few photos does not take over.
-        scale = ((variances + 0.1 * variances.mean(dim=1, keepdim=True) + 1e-6) * len(centre)).sqrt().flatten()
+        variances = variances + 0.1 * variances.mean(dim=1, keepdim=True) + 1e-6
+        scale = (variances * variances.shape[1] * sum(SHARES) / torch.tensor(SHARES)[:, None]).sqrt().flatten()
         weights, bias, unseen = _ridge((pooled - centre) / scale, abnormal, _families(samples, [False, True]))
         good, bad = unseen[~abnormal].mean(), unseen[abnormal].mean()
         share = VOTE_WEIGHT * self.trust * ((bad - good) / CLEAR_GAP).clamp(0, 1)
         self.ridge = share * weights / scale
-        self.offset = share * (bias - (good + bad) / 2 + LEAN) - centre @ self.ridge
+        self.offset = share * (bias - good.lerp(bad, THRESHOLD)) - centre @ self.ridge
 
 
 class _Scorer(nn.Module):
@@ -260,11 +263,19 @@ def _telling(scorer: _Scorer, photos: _Photos) -> list[int]:
     return [view for views in chosen for view in views]
 
 
-def _pooled(flat: Tensor) -> Tensor:
-    """Each channel's mean and extremes over the patches. A small defect barely moves the mean, but sets an extreme."""
+def _pooled(features: Tensor) -> Tensor:
+    """Each channel's mean and extremes, and the extremes of a patch less its neighbours, which a tiny defect sets."""
+    planes, channels = features.permute(0, 3, 1, 2), features.shape[-1]
+    kernel = torch.tensor([[0, -0.25, 0], [-0.25, 1, -0.25], [0, -0.25, 0]]).repeat(channels, 1, 1, 1)
+    contrast = functional.conv2d(planes, kernel, groups=channels)
+    return torch.cat([planes.mean(dim=(2, 3)), *_extremes(planes), *_extremes(contrast)], dim=1)
+
+
+def _extremes(planes: Tensor) -> tuple[Tensor, Tensor]:
+    flat = planes.flatten(2)
     if flat.requires_grad:  # The same values, with a far cheaper gradient.
-        return torch.cat([flat.mean(dim=-2), flat.max(dim=-2).values, flat.min(dim=-2).values], dim=-1)
-    return torch.cat([flat.mean(dim=-2), flat.amax(dim=-2), flat.amin(dim=-2)], dim=-1)
+        return flat.max(dim=2).values, flat.min(dim=2).values
+    return flat.amax(dim=2), flat.amin(dim=2)
 
 
 def _ridge(inputs: Tensor, abnormal: Tensor, families: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -18,6 +18,7 @@ class PatchModel(Network):
     input_name = "the backbone's patch features"
     evidence_name = "each patch's evidence of a defect"
     baseline_name = "the nearest normal patches"
+    at_once = 6
     most_ig_steps = 96
 
     def __init__(self, settings: Mapping[str, JsonValue], profile: Profile, shape: tuple[int, int]) -> None:
