@@ -88,7 +88,7 @@ def test_200_labels_typed_80_ms_apart_are_each_stored_on_the_photo_that_was_show
                 app.start()
             all_saved(page)
             showing(page)
-            eventually(lambda: not coloured.db.value("SELECT count(*) FROM jobs WHERE state != 'finished'"), 120)
+            eventually(lambda: not coloured.db.value("SELECT count(*) FROM jobs WHERE state = 'running'"), 120)
             page.wait_for_timeout(1500)
             type_without_waiting(page, 100)
         all_saved(page)
