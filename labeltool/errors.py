@@ -23,10 +23,6 @@ class StoreError(LabeltoolError):
     """The database cannot be used just now. The same request may succeed later."""
 
 
-class CancelledError(Exception):
-    """Someone cancelled the job, and its state already says so."""
-
-
 def first_fault(error: ValidationError) -> str:
     """Say where the first fault in a document is, counting list items from 1."""
     fault = error.errors()[0]

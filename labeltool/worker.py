@@ -10,7 +10,7 @@ from typing import get_args
 import click
 from filelock import FileLock, Timeout
 
-from labeltool.errors import CancelledError, LabeltoolError
+from labeltool.errors import LabeltoolError
 from labeltool.processes import LOCK_WAIT_S, give_way, parent_watch
 from labeltool.records import Progress
 from labeltool.store import jobs
@@ -23,6 +23,10 @@ REPORT_EVERY_S = 0.1
 DOZE_AFTER_S = 60
 
 logger = logging.getLogger(__name__)
+
+
+class CancelledError(Exception):
+    """The job is to stop."""
 
 
 class Worker:
@@ -54,7 +58,7 @@ class Worker:
         workspace = self._workspace
         try:
             if jobs.update(workspace, job.id, "running", "Starting"):
-                result = getattr(self._tasks, job.kind)(self._reporter(job), **job.arguments)
+                result = self._tasks.run(job, self._reporter(job))
                 jobs.update(workspace, job.id, "finished", result, 1)
         except CancelledError:
             jobs.update(workspace, job.id, "cancelled", "The worker was stopped. Try again.")

@@ -1,5 +1,6 @@
 """What the worker does for each kind of job. Each task returns its result as text."""
 
+import torch
 from pydantic_core import to_json
 
 from labeltool.learning import versions as making
@@ -12,6 +13,7 @@ from labeltool.learning.ranking import rank
 from labeltool.recipes import default_recipe, load_recipe
 from labeltool.records import Method, Progress
 from labeltool.store import queue, specimens, versions
+from labeltool.store.jobs import Job
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import cache
 from labeltool.workflow.explain import answer_path, question_path
@@ -26,6 +28,11 @@ class Tasks:
         self._loaded: tuple[str, Network] | None = None
         self._looks = Looks()
         self._tidied_at: int | None = None
+
+    def run(self, job: Job, progress: Progress) -> str:
+        """A job may run in the middle of another, and must neither take on nor change that one's state in torch."""
+        with torch.enable_grad(), torch.random.fork_rng(devices=[]):
+            return getattr(self, job.kind)(progress, **job.arguments)
 
     def chart(self, progress: Progress) -> str:
         return self._keep(making.chart_alone(self._usual(progress)))

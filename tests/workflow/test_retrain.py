@@ -115,3 +115,11 @@ def test_one_mislabelled_crop_does_not_blank_the_overlays_of_its_like(workspace)
         say(workspace, added[-1], "abnormal" if number > 16 else "normal")
     version = retrain.retrain(workspace)
     assert all(explain_stored(workspace, version, photo, Method.IG).attribution.strength > 0.3 for photo in added[17:])
+
+
+def test_an_overlay_does_not_wait_for_a_long_retrain(trained):
+    job = retrain.start(trained, "convnet3-4")
+    eventually(lambda: "left" in background.look_at(trained, job).message)
+    photo = next(one for one in specimens.labelled(trained, "train") if one.label.verdict == "abnormal").photos[0]
+    assert explain_stored(trained, "v1", photo, Method.IG).attribution.strength > 0
+    assert background.look_at(trained, job).state == "running"

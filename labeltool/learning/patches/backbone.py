@@ -32,12 +32,20 @@ STEPS_PER_UNIT = 8
 def load_backbone(shape: tuple[int, int], progress: Progress) -> Backbone:
     """For prepared pictures of this height and width. It is exported once a computer."""
     path = shared_cache() / "backbones" / f"{NAME}-{'-'.join(map(str, (*BLOCKS, *shape)))}.onnx"
-    with suppress(FileNotFoundError, LabeltoolError):
-        return _open(path, path.stat().st_mtime_ns)
+    if backbone := _kept(path):
+        return backbone
     weights = find_weights(NAME, progress)
     progress(0, "Getting the backbone ready, once")
-    write_whole(path, _export(_Frozen(weights, shape[::-1])))
+    if not _kept(path):  # A job that ran while progress was reported may have done it.
+        write_whole(path, _export(_Frozen(weights, shape[::-1])))
     return _open(path, path.stat().st_mtime_ns)
+
+
+def _kept(path: Path) -> Backbone | None:
+    """None if it is missing or damaged."""
+    with suppress(FileNotFoundError, LabeltoolError):
+        return _open(path, path.stat().st_mtime_ns)
+    return None
 
 
 @lru_cache(maxsize=1)
