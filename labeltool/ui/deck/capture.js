@@ -33,11 +33,20 @@ export class CaptureDeck extends Deck {
   states() {
     const { card, reading } = this;
     if (this.#capturing) return remark("Reading…");
-    if (reading) return [...state(`${modelName(reading.version)} says`, reading.verdict), el("span", "", "unconfirmed")];
-    if (card?.test && card.version) return remark(`◎ Test photo: read it first, then see the verdict of ${card.version === "chart" ? "the chart alone (not yet validated)" : `model ${card.version}`}`);
+    if (reading)
+      return [...state(`${modelName(reading.version)} says`, reading.verdict), el("span", "", "unconfirmed")];
+    if (card?.test && card.version)
+      return remark(
+        `◎ Test photo: read it first, then see the verdict of ${card.version === "chart" ? "the chart alone (not yet validated)" : `model ${card.version}`}`,
+      );
     if (card) return remark("○ The rig has no model yet: read it yourself");
     const version = this.#status?.version;
-    return this.#live ? [...remark("● Live"), el("span", "", version ? `${modelName(version)} is on the rig` : "No model on the rig yet")] : [];
+    return this.#live
+      ? [
+          ...remark("● Live"),
+          el("span", "", version ? `${modelName(version)} is on the rig` : "No model on the rig yet"),
+        ]
+      : [];
   }
 
   drawPictures() {
@@ -54,12 +63,18 @@ export class CaptureDeck extends Deck {
     const reading = await this.api.get(`/rig/captures/${card.capture}`).catch(() => null);
     if (!reading || this.given.at(-1)?.answers[0] !== answer) return;
     card.views[0].reading = reading; // After this, an undo cannot lead to a reading that counts as blind.
-    this.say(`You said ${WORDS[answer.verdict]}. ${modelName(reading.version)} said ${WORDS[reading.verdict]}.`, reading.verdict !== answer.verdict);
+    this.say(
+      `You said ${WORDS[answer.verdict]}. ${modelName(reading.version)} said ${WORDS[reading.verdict]}.`,
+      reading.verdict !== answer.verdict,
+    );
   }
 
   async returnTo([card], [earlier]) {
     if (card.test && card.views[0].reading) {
-      return this.say("Undone. You have seen the model's verdict on that test photo, so it waits on the Label page.", true);
+      return this.say(
+        "Undone. You have seen the model's verdict on that test photo, so it waits on the Label page.",
+        true,
+      );
     }
     await this.#show(card, earlier).catch((error) => this.say(error.message, true));
   }

@@ -17,7 +17,11 @@ export class Chart {
     element.hidden = !pads.length;
     element.append(...this.rows.map((row) => row.element));
     if (this.hasLevels) {
-      const key = [el("b", "", "✓ white"), " normal range · ◆ the model's reading", el("span", "", " · click a swatch to set a level")];
+      const key = [
+        el("b", "", "✓ white"),
+        " normal range · ◆ the model's reading",
+        el("span", "", " · click a swatch to set a level"),
+      ];
       element.append(el("p", "key", ...key));
     }
   }
@@ -59,7 +63,9 @@ export class Chart {
 
   /** The first pad that the person has set to an abnormal level. */
   get abnormalPad() {
-    return this.pads.find((pad) => pad.levels.some((level) => !level.normal && level.name === this.levels.get(pad.name)));
+    return this.pads.find((pad) =>
+      pad.levels.some((level) => !level.normal && level.name === this.levels.get(pad.name)),
+    );
   }
 
   #set(padIndex, index) {
@@ -78,7 +84,14 @@ export class Chart {
       colour.style.background = level.colour;
       const text = el("small", "", `${level.normal ? "✓" : ""}${level.name}`);
       const digit = index < 9 ? [el("span", "digit", index + 1)] : [];
-      const swatch = el("button", `swatch${level.normal ? " normal" : ""}`, colour, text, ...digit, el("span", "mark", "◆"));
+      const swatch = el(
+        "button",
+        `swatch${level.normal ? " normal" : ""}`,
+        colour,
+        text,
+        ...digit,
+        el("span", "mark", "◆"),
+      );
       swatch.title = swatch.ariaLabel = `${pad.name} ${level.name}, ${level.normal ? "normal" : "abnormal"}`;
       swatch.onclick = () => this.#set(padIndex, this.levels.get(pad.name) === level.name ? -1 : index);
       return swatch;

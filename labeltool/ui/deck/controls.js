@@ -50,7 +50,9 @@ export class Controls {
     const key = nameOf(event);
     const target = event.composedPath()[0];
     const typing = target.closest?.("input:not([type=range]), textarea, select, [role=dialog], [role=listbox]");
-    const native = target.matches?.("input[type=range]") ? key.startsWith("arrow") : target.matches?.("button, a") && ["enter", " "].includes(key);
+    const native = target.matches?.("input[type=range]")
+      ? key.startsWith("arrow")
+      : target.matches?.("button, a") && ["enter", " "].includes(key);
     const action = this.actions.find(({ keys, shown }) => keys.includes(key) && ask(shown ?? true));
     if (typing || native || !action) return;
     event.preventDefault();

@@ -18,7 +18,13 @@ export class DealtDeck extends Deck {
     const holder = crypto.randomUUID();
     const deal = (count, held, ahead) => {
       const unsent = this.outbox.cardIds;
-      return this.api.post(`/${mode}/cards`, { ...query, holder, count, held: [...held, ...unsent], ahead: [...ahead, ...unsent] });
+      return this.api.post(`/${mode}/cards`, {
+        ...query,
+        holder,
+        count,
+        held: [...held, ...unsent],
+        ahead: [...ahead, ...unsent],
+      });
     };
     this.hand = new Hand(this.api, deal, this.pageSize, () => this.#follow(), this.signal);
     super.start();
@@ -84,11 +90,13 @@ export class DealtDeck extends Deck {
     if (curtain.hidden) return;
     const finished = hand.dry && !next.length;
     const text = finished ? this.#lastWords() : (hand.trouble ?? "Getting the photos ready…");
-    if (curtain.firstChild?.textContent !== text) curtain.replaceChildren(el("p", "", text), ...(finished ? this.#againButton() : []));
+    if (curtain.firstChild?.textContent !== text)
+      curtain.replaceChildren(el("p", "", text), ...(finished ? this.#againButton() : []));
   }
 
   #lastWords() {
-    if (this.hand.more && this.pageSize === 1) return `The other ${this.hand.more} are open in another tab or with someone else.`;
+    if (this.hand.more && this.pageSize === 1)
+      return `The other ${this.hand.more} are open in another tab or with someone else.`;
     return this.#skipped.length ? `You skipped ${this.#skipped.length}. There are no others.` : this.nothingLeft;
   }
 

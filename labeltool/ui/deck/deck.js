@@ -37,7 +37,9 @@ export class Deck {
     this.outbox = outboxOf(data.workspace);
     const { signal } = this;
     this.outbox.addEventListener("change", () => this.#showSaving(), { signal });
-    this.outbox.addEventListener("refused", ({ detail }) => this.say(`A label was not saved. ${detail}`, true), { signal });
+    this.outbox.addEventListener("refused", ({ detail }) => this.say(`A label was not saved. ${detail}`, true), {
+      signal,
+    });
     const watch = setInterval(() => root.isConnected || this.stop(), 500);
     signal.addEventListener("abort", () => clearInterval(watch));
   }
@@ -104,7 +106,12 @@ export class Deck {
     const scene = { photo: (zoomed && view.large) || view.photo, zoomed };
     if (this.data.kind !== "part") return { ...scene, boxes: view.boxes };
     const marks = this.marks.filter((mark) => mark.photo_id === photo_id).map(({ box }) => box);
-    return { ...scene, boxes: [], marks, onbox: (box) => this.view === view && this.#mark([...this.marks, { photo_id, box }]) };
+    return {
+      ...scene,
+      boxes: [],
+      marks,
+      onbox: (box) => this.view === view && this.#mark([...this.marks, { photo_id, box }]),
+    };
   }
 
   say(text, alert = false) {
@@ -129,10 +136,12 @@ export class Deck {
     } else if (verdict === "normal" && this.#unseen.size) {
       this.say("Not saved: this specimen has other views. Press V to see each before calling it normal.", true);
     } else {
-      const detail = verdict === "unreadable" ? {} : { levels: Object.fromEntries(this.chart.levels), marks: this.marks };
+      const detail =
+        verdict === "unreadable" ? {} : { levels: Object.fromEntries(this.chart.levels), marks: this.marks };
       const { card, view } = this;
       const given = this.give(event, [[card, { verdict, ...detail }]], `${WORDS[verdict]}: ${card.title}`);
-      if (given && verdict === "normal" && view.problem) this.say(`You called a spoiled photo normal. Backspace undoes that. ${view.problem}`, true);
+      if (given && verdict === "normal" && view.problem)
+        this.say(`You called a spoiled photo normal. Backspace undoes that. ${view.problem}`, true);
     }
   }
 
@@ -140,7 +149,10 @@ export class Deck {
   give(event, said, words) {
     if (!this.saw(event)) return false;
     const cards = said.map(([card]) => card);
-    const answers = this.#send(cards, said.map(([card, fields]) => ({ shown_version: card.views[0].reading?.version ?? null, ...fields })));
+    const answers = this.#send(
+      cards,
+      said.map(([card, fields]) => ({ shown_version: card.views[0].reading?.version ?? null, ...fields })),
+    );
     if (!answers) return false;
     this.#answeredAt = event.timeStamp;
     this.given.push({ cards, answers });
@@ -151,7 +163,13 @@ export class Deck {
 
   undo() {
     const { cards, answers } = this.given.at(-1);
-    if (!this.#send(cards, answers.map(({ uid }) => ({ action: "undo", undoes: uid })))) return;
+    if (
+      !this.#send(
+        cards,
+        answers.map(({ uid }) => ({ action: "undo", undoes: uid })),
+      )
+    )
+      return;
     this.given.pop();
     this.say(`Undone: ${cards.length > 1 ? `${cards.length} labels` : cards[0].title}`);
     this.returnTo(cards, answers);
@@ -159,7 +177,11 @@ export class Deck {
 
   verdictActions(shown = true) {
     const action = (key, verdict, text, look) => ({
-      keys: [key], cap: key.toUpperCase(), text, look, shown,
+      keys: [key],
+      cap: key.toUpperCase(),
+      text,
+      look,
+      shown,
       enabled: () => this.card && (this.view.photo || verdict === "unreadable"),
       run: (event) => this.judge(event, verdict),
     });
@@ -172,8 +194,20 @@ export class Deck {
 
   viewActions() {
     return [
-      { keys: ["backspace", "ctrl+z"], cap: "⌫", text: "Undo", enabled: () => this.given.length, run: () => this.undo() },
-      { keys: ["z"], cap: "Z", text: () => (this.zoomed ? "Zoom out" : "Zoom"), enabled: () => this.card, run: () => this.#zoom() },
+      {
+        keys: ["backspace", "ctrl+z"],
+        cap: "⌫",
+        text: "Undo",
+        enabled: () => this.given.length,
+        run: () => this.undo(),
+      },
+      {
+        keys: ["z"],
+        cap: "Z",
+        text: () => (this.zoomed ? "Zoom out" : "Zoom"),
+        enabled: () => this.card,
+        run: () => this.#zoom(),
+      },
     ];
   }
 
@@ -183,10 +217,28 @@ export class Deck {
     const boxes = { enabled: () => this.marks.length, shown: this.data.kind === "part" };
     return [
       ...this.viewActions(),
-      { keys: ["v"], cap: "V", text: "Next view", shown: () => this.card?.views.length > 1, run: () => this.#nextView() },
-      { keys: ["x"], cap: "X", text: () => (this.marks.length ? "Clear boxes" : "Drag to box a defect"), ...boxes, run: () => this.#mark([]) },
+      {
+        keys: ["v"],
+        cap: "V",
+        text: "Next view",
+        shown: () => this.card?.views.length > 1,
+        run: () => this.#nextView(),
+      },
+      {
+        keys: ["x"],
+        cap: "X",
+        text: () => (this.marks.length ? "Clear boxes" : "Drag to box a defect"),
+        ...boxes,
+        run: () => this.#mark([]),
+      },
       { keys: ["arrowdown", "arrowup"], cap: "↑↓", text: "Pad", ...levels, run: (_, up) => chart.choose(up ? -1 : 1) },
-      { keys: ["arrowright", "arrowleft"], cap: "←→ 1-9", text: "Level", ...levels, run: (_, left) => chart.nudge(left ? -1 : 1) },
+      {
+        keys: ["arrowright", "arrowleft"],
+        cap: "←→ 1-9",
+        text: "Level",
+        ...levels,
+        run: (_, left) => chart.nudge(left ? -1 : 1),
+      },
       { keys: [..."0123456789"], ...levels, run: (_, digit) => chart.type(digit - 1) },
     ];
   }
@@ -194,9 +246,17 @@ export class Deck {
   /** Return the answers, or null if the browser could not keep them. */
   #send(cards, fields) {
     const by = { person: this.data.person, source: this.source ?? this.data.mode };
-    const answers = cards.map((card, index) => ({ uid: crypto.randomUUID(), photo_id: card.views[0].photo_id, ...by, ...fields[index] }));
+    const answers = cards.map((card, index) => ({
+      uid: crypto.randomUUID(),
+      photo_id: card.views[0].photo_id,
+      ...by,
+      ...fields[index],
+    }));
     try {
-      this.outbox.add(cards.map((card) => card.id), answers);
+      this.outbox.add(
+        cards.map((card) => card.id),
+        answers,
+      );
       return answers;
     } catch {
       this.say("Not saved: this browser's storage is full or turned off. Allow site data for this page.", true);
@@ -223,7 +283,10 @@ export class Deck {
   async #fetchLarge(view) {
     if (view.enlarging || view.photo.width >= view.width) return;
     view.enlarging = true;
-    const large = await this.api.picture(view, "large.jpg").then(createImageBitmap).catch(() => null);
+    const large = await this.api
+      .picture(view, "large.jpg")
+      .then(createImageBitmap)
+      .catch(() => null);
     view.enlarging = false;
     if (!large || this.view !== view) return large?.close();
     view.large = large;

@@ -34,11 +34,25 @@ export class GridDeck extends DealtDeck {
 
   actions() {
     const enabled = () => this.card;
-    const set = (key, verdict, look) => ({ keys: [key], cap: key.toUpperCase(), text: SHORT_WORDS[verdict], look, enabled, run: () => this.#set(verdict) });
+    const set = (key, verdict, look) => ({
+      keys: [key],
+      cap: key.toUpperCase(),
+      text: SHORT_WORDS[verdict],
+      look,
+      enabled,
+      run: () => this.#set(verdict),
+    });
     const move = (_, key) => this.#choose(this.page.indexOf(this.card) + [1, -1, this.#columns, -this.#columns][key]);
     const count = () => this.#decided.length;
     return [
-      { keys: ["enter"], cap: "Enter", text: () => `Accept ${count()} labels`, look: "primary", enabled: count, run: (event) => this.#accept(event) },
+      {
+        keys: ["enter"],
+        cap: "Enter",
+        text: () => `Accept ${count()} labels`,
+        look: "primary",
+        enabled: count,
+        run: (event) => this.#accept(event),
+      },
       set("n", "normal", "normal"),
       set("a", "abnormal", "abnormal"),
       set("x", null),
@@ -51,7 +65,9 @@ export class GridDeck extends DealtDeck {
   states() {
     if (!this.card) return [];
     const version = this.reading?.version;
-    return remark(`${version ? `${modelName(version)} has filled these in.` : "No suggestions yet."} Click a photo to change it.`);
+    return remark(
+      `${version ? `${modelName(version)} has filled these in.` : "No suggestions yet."} Click a photo to change it.`,
+    );
   }
 
   showPage(cards, answers) {

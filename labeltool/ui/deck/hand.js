@@ -23,7 +23,9 @@ export async function fetchPictures(api, card) {
 }
 
 export async function decodePictures(card) {
-  const decoded = await Promise.all(card.views.map((view) => Promise.all(view.blobs.map((blob) => blob && createImageBitmap(blob)))));
+  const decoded = await Promise.all(
+    card.views.map((view) => Promise.all(view.blobs.map((blob) => blob && createImageBitmap(blob)))),
+  );
   card.views.forEach((view, index) => ([view.photo, view.pads] = decoded[index]));
   card.ready = true;
 }
@@ -85,8 +87,16 @@ export class Hand {
 
   fill() {
     const fetched = (card) => card.views.every((view) => view.blobs);
-    this.#keepAt("deal", () => this.#stale || (!this.dry && this.#wanted), () => this.#dealMore());
-    this.#keepAt("fetch", () => this.upcoming(FETCHED_AHEAD).find((card) => !fetched(card)), (card) => fetchPictures(this.api, card));
+    this.#keepAt(
+      "deal",
+      () => this.#stale || (!this.dry && this.#wanted),
+      () => this.#dealMore(),
+    );
+    this.#keepAt(
+      "fetch",
+      () => this.upcoming(FETCHED_AHEAD).find((card) => !fetched(card)),
+      (card) => fetchPictures(this.api, card),
+    );
     const decoded = Math.max(DECODED_AHEAD, 2 * this.pageSize);
     this.#keepAt("decode", () => this.upcoming(decoded).find((card) => !card.ready && fetched(card)), decodePictures);
   }
@@ -100,14 +110,23 @@ export class Hand {
   async #dealMore() {
     const ids = (cards) => cards.map((card) => card.id);
     const count = this.#wanted;
-    const { cards, more, lost = [], share = Infinity, order = null } = await this.deal(count, ids([...this.#passed, ...this.#ahead]), ids(this.#ahead));
+    const {
+      cards,
+      more,
+      lost = [],
+      share = Infinity,
+      order = null,
+    } = await this.deal(count, ids([...this.#passed, ...this.#ahead]), ids(this.#ahead));
     const reordered = this.more !== null && order !== this.#order;
     Object.assign(this, { more, dry: cards.length < count });
     this.#stale = false;
     this.#order = order;
     this.#ahead.push(...cards);
     // Someone who is typing fast needs photos in hand more than the very latest order.
-    const kept = Math.min(share, !reordered ? Infinity : performance.now() - this.#movedAt > PAUSE_MS ? 2 : FETCHED_AHEAD - DEALT_AT_ONCE);
+    const kept = Math.min(
+      share,
+      !reordered ? Infinity : performance.now() - this.#movedAt > PAUSE_MS ? 2 : FETCHED_AHEAD - DEALT_AT_ONCE,
+    );
     this.#giveBack((card, place) => place >= kept || lost.includes(card.id));
   }
 
@@ -124,7 +143,7 @@ export class Hand {
   async #keepAt(kind, next, work) {
     if (this.#busy.has(kind)) return;
     this.#busy.add(kind);
-    for (let piece; !this.signal.aborted && (piece = next()); ) {
+    for (let piece; !this.signal.aborted && (piece = next());) {
       try {
         await work(piece);
         this.trouble = null;

@@ -11,7 +11,12 @@ export class LabelDeck extends DealtDeck {
   nothingLeft = "✓ Every photo has a label. Retrain on the Train page, or capture or add more photos.";
 
   actions() {
-    return [...this.verdictActions(), acceptAction(this, "Accept suggestion"), this.skipAction(), ...this.toolActions()];
+    return [
+      ...this.verdictActions(),
+      acceptAction(this, "Accept suggestion"),
+      this.skipAction(),
+      ...this.toolActions(),
+    ];
   }
 
   states() {
@@ -19,6 +24,11 @@ export class LabelDeck extends DealtDeck {
     if (!card) return [];
     if (card.test) return remark("◎ Test photo: read it without a suggestion");
     const why = el("span", "why", card.reason ? `Picked because ${card.reason}` : "Picked at random");
-    return [...(reading ? state(`${modelName(reading.version)} suggests`, reading.verdict) : remark("○ No model to suggest a label yet")), why];
+    return [
+      ...(reading
+        ? state(`${modelName(reading.version)} suggests`, reading.verdict)
+        : remark("○ No model to suggest a label yet")),
+      why,
+    ];
   }
 }

@@ -50,7 +50,7 @@ class Outbox extends EventTarget {
 
   async #drain() {
     await sleep(0); // The next photo is drawn first.
-    for (let batch; (batch = this.#entries(BATCH)).length; ) {
+    for (let batch; (batch = this.#entries(BATCH)).length;) {
       try {
         const { refused } = await this.api.post("/answers", { answers: batch.flatMap(({ answers }) => answers) });
         for (const { key } of batch) localStorage.removeItem(key);
@@ -66,11 +66,15 @@ class Outbox extends EventTarget {
   }
 
   #keys() {
-    return Object.keys(localStorage).filter((key) => key.startsWith(this.prefix)).sort();
+    return Object.keys(localStorage)
+      .filter((key) => key.startsWith(this.prefix))
+      .sort();
   }
 
   #entries(count) {
-    const stored = this.#keys().slice(0, count).map((key) => ({ key, ...JSON.parse(localStorage.getItem(key)) }));
+    const stored = this.#keys()
+      .slice(0, count)
+      .map((key) => ({ key, ...JSON.parse(localStorage.getItem(key)) }));
     return stored.filter(({ answers }) => answers); // Another tab may just have sent it.
   }
 }

@@ -53,17 +53,24 @@ export class Pane {
   }
 
   get #dragged() {
-    return this.#drag && [Math.min, Math.max].flatMap((pick) => [0, 1].map((axis) => pick(...this.#drag.map((point) => point[axis]))));
+    return (
+      this.#drag &&
+      [Math.min, Math.max].flatMap((pick) => [0, 1].map((axis) => pick(...this.#drag.map((point) => point[axis]))))
+    );
   }
 
   #onPhoto({ offsetX, offsetY }) {
     const place = this.#place();
-    return [offsetX, offsetY].map((at, axis) => Math.min(1, Math.max(0, (at * devicePixelRatio - place[axis]) / place[axis + 2])));
+    return [offsetX, offsetY].map((at, axis) =>
+      Math.min(1, Math.max(0, (at * devicePixelRatio - place[axis]) / place[axis + 2])),
+    );
   }
 
   #draw() {
     const { canvas } = this;
-    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) =>
+      Math.round(side * devicePixelRatio),
+    );
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     const pen = canvas.getContext("2d");
     pen.clearRect(0, 0, width, height);
@@ -77,8 +84,17 @@ export class Pane {
       pen.globalAlpha = 1;
     }
     const [left, top, across, down] = place;
-    const drawn = [...marks, this.#dragged].filter(Boolean).map(([l, t, r, b]) => [[l, t], [r, t], [r, b], [l, b]]);
-    for (const box of [...boxes, ...drawn]) outline(pen, box.map(([x, y]) => [left + x * across, top + y * down]));
+    const drawn = [...marks, this.#dragged].filter(Boolean).map(([l, t, r, b]) => [
+      [l, t],
+      [r, t],
+      [r, b],
+      [l, b],
+    ]);
+    for (const box of [...boxes, ...drawn])
+      outline(
+        pen,
+        box.map(([x, y]) => [left + x * across, top + y * down]),
+      );
   }
 
   /** Where the photo goes on the canvas. A zoom closes in on the pads or, with none, follows the pointer. */
@@ -89,7 +105,9 @@ export class Pane {
     let scale = Math.min(room[0] / size[0], room[1] / size[1]);
     let centre = [0.5, 0.5];
     if (zoomed && boxes.length) {
-      const spans = [0, 1].map((axis) => boxes.flat().map((corner) => corner[axis])).map((all) => [Math.min(...all), Math.max(...all)]);
+      const spans = [0, 1]
+        .map((axis) => boxes.flat().map((corner) => corner[axis]))
+        .map((all) => [Math.min(...all), Math.max(...all)]);
       centre = spans.map(([low, high]) => (low + high) / 2);
       const fits = spans.map(([low, high], axis) => room[axis] / ((high - low) * size[axis] * 1.5));
       scale = Math.max(scale, Math.min(...fits, scale * 2 * ZOOM));
@@ -109,7 +127,10 @@ export class Pane {
 /** White on black, so that it shows on any colour and tints none. */
 function outline(pen, corners) {
   const path = new Path2D(`M${corners.join("L")}Z`);
-  for (const [colour, width] of [["#000", 3], ["#fff", 1.5]]) {
+  for (const [colour, width] of [
+    ["#000", 3],
+    ["#fff", 1.5],
+  ]) {
     pen.strokeStyle = colour;
     pen.lineWidth = width * devicePixelRatio;
     pen.stroke(path);

@@ -12,7 +12,9 @@ export class ReviewDeck extends DealtDeck {
   #pair = 0;
 
   start() {
-    this.nothingLeft = this.data.query.reviewed ? "There are no more reviewed photos." : "✓ Every labelled photo has been reviewed.";
+    this.nothingLeft = this.data.query.reviewed
+      ? "There are no more reviewed photos."
+      : "✓ Every labelled photo has been reviewed.";
     this.zoomed = this.data.pads.length > 0;
     this.panes = [this.pane, new Pane(this.part("panes"))];
     this.opacity = Object.assign(el("input"), { type: "range", min: 0, max: 1, step: 0.05, value: 0.65 });
@@ -23,7 +25,10 @@ export class ReviewDeck extends DealtDeck {
       return [chip, `${side === "abnormal" ? "+" : "−"} towards ${side}`];
     });
     this.history = Object.assign(el("ol", "history"), { ariaLabel: "History" });
-    this.part("below").append(el("div", "legend", ...legend, el("label", "", "Overlay opacity", this.opacity)), this.history);
+    this.part("below").append(
+      el("div", "legend", ...legend, el("label", "", "Overlay opacity", this.opacity)),
+      this.history,
+    );
     super.start();
   }
 
@@ -35,12 +40,37 @@ export class ReviewDeck extends DealtDeck {
       this.draw();
     };
     return [
-      { keys: ["enter"], cap: "Enter", text: "Confirm label", look: "primary", enabled: () => this.view?.photo, run: confirm },
+      {
+        keys: ["enter"],
+        cap: "Enter",
+        text: "Confirm label",
+        look: "primary",
+        enabled: () => this.view?.photo,
+        run: confirm,
+      },
       ...this.verdictActions(() => !test()),
-      { keys: ["b"], cap: "B", text: "Send for a blind reading", shown: () => Boolean(test()), run: (event) => this.#reread(event) },
-      ...["normal", "abnormal", "unreadable"].map((verdict) => ({ keys: [verdict[0]], enabled: test, run: (event) => this.judge(event, verdict) })),
+      {
+        keys: ["b"],
+        cap: "B",
+        text: "Send for a blind reading",
+        shown: () => Boolean(test()),
+        run: (event) => this.#reread(event),
+      },
+      ...["normal", "abnormal", "unreadable"].map((verdict) => ({
+        keys: [verdict[0]],
+        enabled: test,
+        run: (event) => this.judge(event, verdict),
+      })),
       this.skipAction(),
-      { keys: ["m"], cap: "M", text: () => Object.values(METHODS[1 - this.#pair]).join(", ").replace("Integrated Gradients", "IG"), run: switchMethods },
+      {
+        keys: ["m"],
+        cap: "M",
+        text: () =>
+          Object.values(METHODS[1 - this.#pair])
+            .join(", ")
+            .replace("Integrated Gradients", "IG"),
+        run: switchMethods,
+      },
       ...this.toolActions(),
     ];
   }
@@ -54,7 +84,8 @@ export class ReviewDeck extends DealtDeck {
   states() {
     const { card, reading } = this;
     if (!card) return [];
-    const agreement = reading.verdict === card.label.verdict ? "= Agree" : reading.verdict === "unsure" ? "○ Needs a look" : "≠ Differ";
+    const agreement =
+      reading.verdict === card.label.verdict ? "= Agree" : reading.verdict === "unsure" ? "○ Needs a look" : "≠ Differ";
     return [
       ...state("Label", card.label.verdict),
       ...state(modelName(reading.version), reading.verdict),
