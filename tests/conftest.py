@@ -1,16 +1,14 @@
 import os
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import pytest
 from hypothesis import settings
 
 from labeltool.resources import CACHE_VARIABLE, FOLDER_VARIABLE
 from labeltool.store.workspace import Workspace
 from labeltool.workflow.create import create_workspace
-from tests.serving import labeltool
+from tests.serving import children_with, labeltool
 from tests.specimens import write_cartridges
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -62,7 +60,5 @@ def trained(trained_folder, tmp_path):
 def no_worker_left_behind():
     """A worker lives as long as whoever started it, which here would be the whole run."""
     yield
-    for child in psutil.Process().children():
-        with suppress(psutil.Error):
-            if "labeltool.worker" in child.cmdline():
-                child.kill()
+    for worker in children_with("labeltool.worker"):
+        worker.kill()

@@ -42,6 +42,12 @@ def eventually(ask, seconds=60):
     return answer
 
 
+def children_with(argument):
+    """This process's children that were started with this argument."""
+    mine = [child for child in psutil.process_iter(["ppid", "cmdline"]) if child.info["ppid"] == os.getpid()]
+    return [child for child in mine if argument in (child.info["cmdline"] or ())]
+
+
 def launch_chromium(playwright):
     path = os.environ.get("CHROMIUM") or shutil.which("chromium")
     flags = ["--disable-background-networking", "--disable-quic", "--disable-component-update", "--disable-sync"]

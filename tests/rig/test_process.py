@@ -5,7 +5,6 @@ import zipfile
 
 import httpx
 import numpy as np
-import psutil
 import pytest
 
 from labeltool.errors import LabeltoolError, RigError
@@ -18,7 +17,7 @@ from labeltool.store.bundle import GRAPH, MANIFEST, digest_of
 from labeltool.vision.decode import encode_jpeg
 from labeltool.workflow import capture, local_rig, predict
 from labeltool.workflow.push import push
-from tests.serving import labeltool
+from tests.serving import children_with, labeltool
 from tests.specimens import say
 
 
@@ -122,7 +121,7 @@ def test_a_test_photos_verdict_is_held_back_until_a_person_has_read_it(trained, 
 
 def test_the_rig_listens_on_loopback_and_wants_its_token_and_its_own_host_name(trained, rig):
     address = address_of(trained)
-    process = next(child for child in psutil.Process().children() if "rig" in child.cmdline())
+    (process,) = children_with("rig")
     assert {link.laddr.ip for link in process.net_connections()} == {"127.0.0.1"}
     token = {"Authorization": f"Bearer {address.token}"}
     for headers, status in [
@@ -138,7 +137,7 @@ def test_the_rig_listens_on_loopback_and_wants_its_token_and_its_own_host_name(t
 def test_a_long_live_view_leaves_the_rigs_memory_flat(trained):
     local_rig.use_camera(trained, "simulator:1")
     try:
-        process = next(child for child in psutil.Process().children() if "rig" in child.cmdline())
+        (process,) = children_with("rig")
         rig, sizes = RigClient(trained.rig), []
         for _ in range(2):
             assert len({rig.frame().jpeg[-200:] for _ in range(400)}) > 1

@@ -1,7 +1,6 @@
 import shutil
 
 import numpy as np
-import psutil
 import pytest
 
 from labeltool.errors import LabeltoolError
@@ -13,7 +12,7 @@ from labeltool.store.bundle import WEIGHTS
 from labeltool.vision.decode import encode_png
 from labeltool.workflow import background, cards, queue, retrain
 from labeltool.workflow.explain import explain_stored
-from tests.serving import eventually
+from tests.serving import children_with, eventually
 from tests.specimens import add, say, verdicts
 
 
@@ -68,7 +67,7 @@ def test_a_killed_worker_fails_its_job_and_loses_nothing(trained):
     shutil.rmtree(trained.cache)
     job = retrain.start(trained)
     eventually(lambda: background.look_at(trained, job).state == "running")
-    next(child for child in psutil.Process().children() if str(trained.folder) in child.cmdline()).kill()
+    children_with(str(trained.folder))[0].kill()
     with pytest.raises(LabeltoolError, match="worker stopped"):
         background.wait_for(trained, job)
     assert verdicts(trained) == before
