@@ -30,7 +30,7 @@ def tour_cartridges(page: Page) -> None:
     retrain(page, "v1")
     save(page, "train")
     go(page, "Label")
-    skip_to(page, "Abnormal")
+    skip_to(page, "presumptive) Picked because")
     save(page, "label")
     go(page, "Review")
     skip_to(page, "v1 ▲")

@@ -8,7 +8,7 @@ from functools import cache
 
 from labeltool.errors import LabeltoolError
 from labeltool.store.workspace import Workspace, default_folder
-from labeltool.workflow import background, local_rig
+from labeltool.workflow import background, local_rig, queue
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +34,7 @@ async def lifespan(app: object) -> AsyncIterator[None]:
 def _start_processes() -> None:
     try:
         background.get_ready(current())
+        queue.refresh(current())
         if local_rig.camera_of(current()):
             local_rig.start(current())
     except (LabeltoolError, OSError) as error:
