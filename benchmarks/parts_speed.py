@@ -84,7 +84,7 @@ def _vgg16() -> tuple[float, float]:
 
 
 def _patchcore(venv: Path) -> float:
-    command = [venv / "bin" / "python", "-P", Path(__file__).with_name("patchcore.py")]
+    command: list[str | Path] = [venv / "bin" / "python", "-P", Path(__file__).with_name("patchcore.py")]
     return float(subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.split()[-1])
 
 

@@ -72,7 +72,7 @@ def _show_roc(results: Mapping[str, Agreement]) -> None:
     if not points:
         st.caption("It needs test photos of both kinds, normal and abnormal.")
         return
-    models = list(dict.fromkeys(point["model"] for point in points))
+    models = list(dict.fromkeys(str(point["model"]) for point in points))
     percent, legend = alt.Axis(format="%", tickCount=5), alt.Legend(orient="bottom", direction="vertical", labelLimit=0)
     st.altair_chart(
         alt.Chart(pd.DataFrame(points), height=300)
