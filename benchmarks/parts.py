@@ -2,7 +2,7 @@
 
 Each set is imported into a workspace, and each fold of its `fold` column is scored by a model that learned from the
 others. Errors are summed over the folds and AUROC is their mean; a score above a half is abnormal. VGG16's rows are
-quoted from an earlier prototype, not run here. The defaults take hours on one core, nearly all of it in the queue's refits.
+quoted from an earlier prototype, not run here. The defaults take hours on one core, mostly in the queue's refits.
 """
 
 import os

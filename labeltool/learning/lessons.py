@@ -16,6 +16,7 @@ from labeltool.rig.backbone import Backbone
 from labeltool.rig.classifier import probability
 from labeltool.store import specimens
 from labeltool.store.workspace import Workspace
+from labeltool.vision.checks import sharpness
 from labeltool.vision.parts import marked_area
 from labeltool.workflow import features
 from labeltool.workflow.preparing import prepared, preparer_for
@@ -30,6 +31,7 @@ class Lesson:
     example: Example
     photo: Photo
     label: Label
+    sharpness: float
 
 
 @dataclass
@@ -87,7 +89,7 @@ class Classroom:
                     specimen=specimen.id,
                     marked=marked_area(seen, boxes, pixels.shape[:2]) if boxes else None,
                 )
-                lessons.append(Lesson(example, photo, label))
+                lessons.append(Lesson(example, photo, label, sharpness(seen.pixels)))
         return lessons
 
 

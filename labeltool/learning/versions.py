@@ -20,6 +20,8 @@ from labeltool.workflow.preparing import prepared, preparer_for
 
 UNSURE_BETWEEN = (0.3, 0.7)
 SAMPLES_A_CLASS = 2
+BLURRED_BELOW = 0.6
+"""Of the sharpness of the softest training photos."""
 
 
 @dataclass(frozen=True)
@@ -93,10 +95,18 @@ def _draft(classroom: Classroom, name: str, network: Network, lessons: Sequence[
         spoiled=labelled - len(label_ids),
         course=network.course,
         unsure_between=UNSURE_BETWEEN,
+        least_sharpness=_least_sharpness(workspace, lessons),
         samples=samples,
         files={file: digest_of(data) for file, data in files.items()},
     )
     return Draft(manifest, files)
+
+
+def _least_sharpness(workspace: Workspace, lessons: Sequence[Lesson]) -> float:
+    """Blur hides a defect. A reference photo has its own test for it, and pad tiles have no detail to judge by."""
+    if workspace.reference or workspace.profile.pads:
+        return 0
+    return BLURRED_BELOW * float(np.percentile([lesson.sharpness for lesson in lessons], 5))
 
 
 def _samples(lessons: Sequence[Lesson]) -> list[Lesson]:

@@ -8,9 +8,11 @@ from labeltool.records import ModelInput, PadReading, Prepared, Reading, Verdict
 from labeltool.rig.backbone import Backbone
 from labeltool.rig.runtime import open_session
 from labeltool.store.bundle import BACKBONE, GRAPH, Bundle, Manifest
+from labeltool.vision.checks import sharpness
 from labeltool.vision.prepare import Preparer
 
 SCORE_TOLERANCE = 1e-3
+BLURRED = "The photo is more blurred than those that the model learned from. Check the focus and take it again."
 
 Outputs = dict[str, NDArray[np.float32]]
 
@@ -52,7 +54,8 @@ def decide(manifest: Manifest, prepared: Prepared, outputs: Outputs) -> Reading:
         return Reading(version=manifest.name, verdict=Verdict.UNSURE, score=0.5, note=reason)
     score, pads = probability(outputs["logit"]), _pad_readings(manifest, outputs)
     verdict = _verdict(manifest, score)
-    note = prepared.problem or _doubt(verdict, pads, outputs["strangeness"] > 1)
+    blurred = verdict != Verdict.ABNORMAL and sharpness(prepared.pixels) < manifest.least_sharpness
+    note = prepared.problem or (BLURRED if blurred else None) or _doubt(verdict, pads, outputs["strangeness"] > 1)
     return Reading(
         version=manifest.name, verdict=Verdict.UNSURE if note else verdict, score=score, pads=pads, note=note
     )

@@ -32,6 +32,8 @@ def add_photo(workspace: Workspace, original: Original | Photo, filing: Filing) 
             workspace.take_aspect(original.info.width, original.info.height)
             photos.insert(workspace, original, filing.name, specimen_id)
             _link(workspace, specimen_id, picture)
+            if _is_labelled_part(workspace, specimen_id):
+                labels.set_unseen(workspace, photos.of_specimens(workspace, [specimen_id])[-1:], unseen=True)
         photo = known or photos.with_hash(workspace, original.sha256)
         assert photo is not None
         return _refile(workspace, photo, filing), known is None
@@ -49,6 +51,11 @@ def _refile(workspace: Workspace, photo: Photo, filing: Filing) -> Photo:
         )
         _link(workspace, photo.specimen_id, _group_key(filing.group))
     return photo
+
+
+def _is_labelled_part(workspace: Workspace, specimen_id: int) -> bool:
+    """A further view of a part may show a defect. One of a cartridge shows the same pads."""
+    return workspace.profile.kind == "part" and bool(labels.history(workspace, specimen_id))
 
 
 def _group_key(group: str) -> str:
@@ -116,6 +123,9 @@ def _name_specimen(workspace: Workspace, specimen_id: int, name: str) -> None:
     )
     if len(verdicts) > 1:
         raise BadPhotoError(f"This photo and specimen {name} have different labels. Correct one in Review first.")
+    for labelled, other in ((specimen_id, target), (target, specimen_id)):
+        if _is_labelled_part(workspace, labelled) and not _is_labelled_part(workspace, other):
+            labels.set_unseen(workspace, photos.of_specimens(workspace, [other]), unseen=True)
     _join_families(workspace, specimen_id, target)
     db.run("UPDATE photos SET specimen_id = ? WHERE specimen_id = ?", [target, specimen_id])
     db.run("UPDATE links SET specimen_id = ? WHERE specimen_id = ?", [target, specimen_id])

@@ -43,6 +43,8 @@ class Manifest(Record):
     course: Course | None = None
     unsure_between: tuple[float, float]
     """Scores in this band are `unsure`."""
+    least_sharpness: float = 0
+    """A prepared photo under this is never normal. With a reference photo, blur is caught sooner and this is 0."""
     samples: dict[FileName, float]
     """Photos in the bundle, and the score that the trainer gave each."""
     files: dict[FileName, str]

@@ -1,9 +1,9 @@
 """Labels. Rows are only ever added: a correction or an undo is a new row."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from labeltool.records import Answer, Label, now
+from labeltool.records import Answer, Label, Photo, now
 from labeltool.store.workspace import Workspace
 
 JSON_COLUMNS = ("levels", "marks")
@@ -24,10 +24,19 @@ def settle(workspace: Workspace, specimen_id: int) -> None:
         """UPDATE specimens SET label_id = (
                SELECT id FROM standing_labels
                WHERE specimen_id = :id AND action = 'verdict' AND (specimens.split = 'train' OR shown_version IS NULL)
+               AND NOT (verdict = 'normal' AND EXISTS (SELECT 1 FROM photos WHERE specimen_id = :id AND unseen))
                ORDER BY source = 'review' DESC, id DESC LIMIT 1
            ) WHERE id = :id""",
         {"id": specimen_id},
     )
+
+
+def set_unseen(workspace: Workspace, seen: Sequence[Photo], *, unseen: bool) -> None:
+    """While a part has a view that came after its label and that nobody has judged, it is not normal."""
+    for photo in seen:
+        workspace.db.run("UPDATE photos SET unseen = ?1 WHERE id = ?2 AND unseen != ?1", [unseen, photo.id])
+    for specimen_id in {photo.specimen_id for photo in seen}:
+        settle(workspace, specimen_id)
 
 
 def with_uid(workspace: Workspace, uid: str | None) -> Label | None:

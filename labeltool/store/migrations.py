@@ -131,6 +131,7 @@ def models_and_the_rig(db: Database) -> None:
 def marks_and_the_queue(db: Database) -> None:
     db.executescript("""
         ALTER TABLE labels ADD COLUMN marks TEXT NOT NULL DEFAULT '[]';
+        ALTER TABLE photos ADD COLUMN unseen INTEGER NOT NULL DEFAULT 0;
         CREATE TABLE queue (specimen_id INTEGER PRIMARY KEY, place INTEGER, reason TEXT, likeness INTEGER);
         CREATE TABLE holders (holder TEXT PRIMARY KEY, until REAL NOT NULL);
         CREATE TABLE claims (specimen_id INTEGER PRIMARY KEY, holder TEXT NOT NULL, until REAL NOT NULL);

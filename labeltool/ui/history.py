@@ -33,7 +33,9 @@ def show_learning_curve(workspace: Workspace) -> None:
         st.markdown("**Wrong verdicts on the test set, with the 95% interval**")
         if points:
             st.altair_chart(_curve(points))
-        st.caption("Each point is the default recipe, fitted to the first so many labels. Unsure goes by its score.")
+        st.caption(
+            "Each point is the default recipe, fitted to the first so many labels. Unsure counts as abnormal over 50%."
+        )
 
 
 def show_versions(workspace: Workspace) -> None:
@@ -96,9 +98,9 @@ def _trend(points: Sequence[CurvePoint]) -> str:
         return "There are too few labels to draw a curve. Keep labelling."
     wrong = f"wrong verdicts went from {half.wrong} to {last.wrong} of {last.tested}"
     change = f"From {half.labels} labels to {last.labels}, {wrong}."
-    if last.wrong < half.wrong:
+    if last.wrong < half.wrong - 1:
         return f"{change} More labels are probably still helping."
-    return f"{change} This test set shows no gain from the later labels."
+    return f"{change} This test set shows no clear gain from the later labels."
 
 
 def _too_small(abnormal: int) -> str:

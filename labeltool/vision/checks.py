@@ -204,3 +204,9 @@ def _rim(view: Picture, quad: Floats, edges: NDArray[np.bool_]) -> list[NDArray[
     quarters = np.rint(np.arctan2(y - centre_y, x - centre_x) / (np.pi / 2)) % 4
     sides = [np.ravel_multi_index((y, x), view.shape)[quarters == quarter] for quarter in range(4)]
     return [side for side in sides if len(side) >= 30]
+
+
+def sharpness(rgb: Rgb) -> float:
+    """Fine detail as a share of contrast. It means something only beside other photos of the same kind of thing."""
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    return float(cv2.Laplacian(grey, cv2.CV_32F, ksize=3).std() / (grey.std() + 1))

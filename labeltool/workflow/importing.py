@@ -162,6 +162,9 @@ def _add_label(
         )
     if len(verdicts) != 1:
         return
+    if len(specimen.photos) > 1:
+        judged = {entry.photo.id for entry in speaking if entry.photo}
+        labels.set_unseen(workspace, [photo for photo in specimen.photos if photo.id in judged], unseen=False)
     entry = max(speaking, key=lambda entry: len(entry.row.levels) if entry.row else 0)
     assert entry.photo is not None
     levels = entry.row.levels if entry.row else {}

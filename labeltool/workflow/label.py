@@ -4,7 +4,7 @@ import getpass
 from collections.abc import Sequence
 
 from labeltool.errors import LabeltoolError, StoreError
-from labeltool.records import Answer, Verdict
+from labeltool.records import Answer, Specimen, Verdict
 from labeltool.store import labels, photos, specimens
 from labeltool.store.workspace import Workspace
 
@@ -20,8 +20,11 @@ def record(workspace: Workspace, answer: Answer) -> None:
     """It is on the disk when this returns. An answer that is already there is not added again."""
     with workspace.db.writing():
         if labels.with_uid(workspace, answer.uid) is None:
-            _check(workspace, answer)
+            specimen = specimens.get(workspace, photos.get(workspace, answer.photo_id).specimen_id)
+            _check(workspace, specimen, answer)
             labels.add(workspace, answer)
+            if answer.verdict:
+                labels.set_unseen(workspace, specimen.photos, unseen=False)
 
 
 def record_all(workspace: Workspace, answers: Sequence[Answer]) -> dict[str, str]:
@@ -38,8 +41,7 @@ def record_all(workspace: Workspace, answers: Sequence[Answer]) -> dict[str, str
     return refused
 
 
-def _check(workspace: Workspace, answer: Answer) -> None:
-    specimen = specimens.get(workspace, photos.get(workspace, answer.photo_id).specimen_id)
+def _check(workspace: Workspace, specimen: Specimen, answer: Answer) -> None:
     if (answer.action == "verdict") != (answer.verdict is not None) or answer.verdict == Verdict.UNSURE:
         raise LabeltoolError("A label is normal, abnormal or unreadable.")
     if answer.action == "undo" or answer.undoes:

@@ -2,6 +2,7 @@
 
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -16,7 +17,7 @@ from labeltool.store.bundle import BACKBONE, WEIGHTS
 from labeltool.store.workspace import Workspace
 from labeltool.vision import parts
 from labeltool.vision.decode import encode_jpeg, encode_png
-from labeltool.workflow import retrain
+from labeltool.workflow import predict, retrain
 from labeltool.workflow.create import create_workspace
 from labeltool.workflow.explain import write_explanation
 from labeltool.workflow.importing import import_photos
@@ -168,3 +169,29 @@ def test_box_a_defect_push_and_capture_a_screw(page, shop):
         capture(page)
         expect(page.locator(".states")).to_contain_text("model v2", ignore_case=True)
         assert "presumptive" not in page.locator(".deck").inner_text()
+
+
+def test_a_blurred_part_is_never_called_normal(shop):
+    read = predict.classifier_for(shop, "v2").read
+    for seed, defect in enumerate([None, *DEFECTS], 200):
+        scene = photograph_screw(Screw(defect), np.random.default_rng(seed))[0]
+        assert "blurred" not in (read(encode_jpeg(scene)).note or "")
+        assert read(encode_jpeg(cv2.GaussianBlur(scene, (0, 0), 3))).verdict != "normal"
+
+
+@pytest.mark.parametrize("known_before", [False, True])
+def test_a_view_that_nobody_has_seen_does_not_inherit_normal(tmp_path, known_before):
+    def bring(number, label):
+        table = TableFile("labels.csv", f"file,label,specimen\n{number}.png,{label},S".encode())
+        import_photos(workspace, [Source(f"{number}.png", tiny_png(number))], table, person="tester")
+        return set(verdicts(workspace).values())
+
+    workspace = create_workspace(tmp_path, "surface")
+    assert bring(1, "normal") == {"normal"}
+    if known_before:
+        add(workspace, 2)
+    assert bring(2, "") == bring(1, "normal") == {None}
+    assert bring(2, "normal") == {"normal"}
+    assert bring(3, "") == {None}
+    say(workspace, photos.get(workspace, 1), "normal")
+    assert bring(3, "") == {"normal"}

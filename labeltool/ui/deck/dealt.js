@@ -95,8 +95,8 @@ export class DealtDeck extends Deck {
   }
 
   #lastWords() {
-    if (this.hand.more && this.pageSize === 1)
-      return `The other ${this.hand.more} are open in another tab or with someone else.`;
+    if (this.pageSize > 1) return this.nothingLeft;
+    if (this.hand.more) return `The other ${this.hand.more} are open in another tab or with someone else.`;
     return this.#skipped.length ? `You skipped ${this.#skipped.length}. There are no others.` : this.nothingLeft;
   }
 

@@ -277,6 +277,7 @@ export class Deck {
   #nextView() {
     this.viewAt = (this.viewAt + 1) % this.card.views.length;
     this.#unseen.delete(this.view);
+    this.say("");
     this.draw();
   }
 

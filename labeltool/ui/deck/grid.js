@@ -12,7 +12,7 @@ const pictureOf = ({ views: [view] }) => view.pads ?? view.photo;
 export class GridDeck extends DealtDeck {
   pageSize = 12;
   source = "label";
-  nothingLeft = "No look-alike photos are ready. The rest, and all test photos, come one at a time.";
+  nothingLeft = "No more look-alikes are ready. Choose “One at a time” for the rest and for the test photos.";
   #verdicts = new Map();
   #cells = [];
   #columns = 4;
@@ -64,6 +64,7 @@ export class GridDeck extends DealtDeck {
 
   states() {
     if (!this.card) return [];
+    if (this.zoomed) return remark(SHORT_WORDS[this.#verdicts.get(this.card)]);
     const version = this.reading?.version;
     return remark(
       `${version ? `${modelName(version)} has filled these in.` : "No suggestions yet."} Click a photo to change it.`,

@@ -27,7 +27,7 @@ export class LabelDeck extends DealtDeck {
     return [
       ...(reading
         ? state(`${modelName(reading.version)} suggests`, reading.verdict)
-        : remark("○ No model to suggest a label yet")),
+        : remark("○ Retrain to get suggestions")),
       why,
     ];
   }
