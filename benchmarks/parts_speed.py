@@ -78,7 +78,7 @@ def _vgg16() -> tuple[float, float]:
     def explain() -> None:
         IntegratedGradients(network).attribute(pictures[:1], target=1, n_steps=50, internal_batch_size=16)
         with GradCAMPlusPlus(network, [features]) as cam:
-            cam(pictures[:1])
+            cam(pictures[:1], targets=None)
 
     return min(seconds(step) for _ in range(2)), seconds(explain)
 
