@@ -246,3 +246,17 @@ def test_two_tabs_get_different_photos_and_a_new_order_leaves_the_photo_on_scree
         all_saved(tabs[0])
     assert len(set(labelled)) == 40
     assert coloured.db.column("SELECT photo_id FROM labels ORDER BY id") == labelled
+
+
+def test_a_grid_takes_over_the_photos_that_its_tab_held_one_at_a_time(page, trained):
+    for specimen in specimens.labelled(trained, "train")[:20]:
+        say(trained, specimen.photos[0], action="undo", undoes=specimen.label.uid)
+    with App.serving(trained.folder) as app:
+        eventually(lambda: queue.stamp(trained))
+        page.goto(f"{app.url}/label")
+        showing(page)
+        eventually(lambda: page.wait_for_timeout(50) or trained.db.value("SELECT count(*) FROM claims") == 20)
+        page.get_by_role("radio", name="Grid of look-alikes").click()
+        expect(page.locator(".cell:visible")).to_have_count(12)
+        expect(page.locator(READY)).to_be_visible()
+        assert all(cell.get_attribute("data-photo") for cell in page.locator(".cell").all())

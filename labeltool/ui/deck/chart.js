@@ -9,6 +9,7 @@ export class Chart {
   levels = new Map();
   #chosen = 0;
   #reading = null;
+  #caption = "";
 
   constructor(element, pads) {
     this.pads = pads;
@@ -29,6 +30,7 @@ export class Chart {
   /** `sprite` holds a square tile of each pad, side by side. */
   show(sprite, reading) {
     this.#reading = reading;
+    this.#caption = sprite ? "photo" : "";
     this.rows.forEach(({ canvas }, index) => {
       const pen = canvas.getContext("2d");
       const side = sprite?.height;
@@ -105,7 +107,7 @@ export class Chart {
       const pad = this.pads[padIndex];
       const read = this.#reading?.pads[padIndex];
       element.classList.toggle("chosen", this.hasLevels && padIndex === this.#chosen);
-      verdict.textContent = read ? SYMBOLS[read.verdict] : "photo";
+      verdict.textContent = read ? SYMBOLS[read.verdict] : this.#caption;
       swatches.forEach((swatch, index) => {
         const { name } = pad.levels[index];
         swatch.classList.toggle("read", read?.level === name);

@@ -6,6 +6,9 @@ import { Hand } from "./hand.js";
 
 const LOOK_AGAIN_MS = 2000;
 
+/** Names this tab, so that a deck takes over the photos that the one before it held. */
+const holder = crypto.randomUUID();
+
 export class DealtDeck extends Deck {
   pageSize = 1;
   /** The cards on screen. Nothing but an answer, a skip or an undo changes them. */
@@ -15,7 +18,6 @@ export class DealtDeck extends Deck {
 
   start() {
     const { mode, query } = this.data;
-    const holder = crypto.randomUUID();
     const deal = (count, held, ahead) => {
       const unsent = this.outbox.cardIds;
       return this.api.post(`/${mode}/cards`, {

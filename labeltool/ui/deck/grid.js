@@ -48,7 +48,7 @@ export class GridDeck extends DealtDeck {
       {
         keys: ["enter"],
         cap: "Enter",
-        text: () => `Accept ${count()} labels`,
+        text: () => `Accept ${count()} label${count() === 1 ? "" : "s"}`,
         look: "primary",
         enabled: count,
         run: (event) => this.#accept(event),

@@ -8,16 +8,16 @@ import { ReviewDeck } from "./review.js";
 
 const MODES = { capture: CaptureDeck, grid: GridDeck, label: LabelDeck, review: ReviewDeck };
 
-const mounted = new WeakMap();
+let deck = null;
 
 export function mount({ parentElement, data }) {
   outboxOf(data.workspace).send();
   const root = parentElement.querySelector(".deck");
   if (!root) return;
-  const running = mounted.get(root);
+  const running = deck?.root === root && deck;
   if (running && running.data.workspace !== data.workspace) return location.reload();
   if (running) return void (running.data = data);
-  const fresh = new MODES[data.mode](root, data);
-  mounted.set(root, fresh);
-  fresh.start();
+  deck?.stop();
+  deck = new MODES[data.mode](root, data);
+  deck.start();
 }
