@@ -75,7 +75,7 @@ async def measure(program: Path, count: int) -> tuple[list[float], list[float], 
 
 async def _time_deck(browser: Browser, photos: Sequence[Cartridge], count: int) -> list[float]:
     with workspace_of(unlabelled=photos) as workspace, warm_app(workspace) as app:
-        predict.bundle_for(workspace, predict.need_latest(workspace))  # So that cards carry suggestions, as in use.
+        predict.bundle_for(workspace, predict.choose_version(workspace))  # So that cards carry suggestions, as in use.
         wait_until_idle(workspace)
         async with await _timed_page(browser, DECK, app.url) as page:
             await page.goto(f"{app.url}/label")

@@ -6,7 +6,6 @@ given each new version's weights. Workspaces share the cache, so it holds no wei
 
 import hashlib
 import logging
-import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ import torch
 from google.protobuf.message import DecodeError
 
 from labeltool.learning.network import Network
+from labeltool.store.files import write_whole
 
 
 def export(network: Network, shape: tuple[int, int], cache: Path) -> bytes:
@@ -29,7 +29,7 @@ def export(network: Network, shape: tuple[int, int], cache: Path) -> bytes:
     if model is None:
         model = _trace(network, shape)
         _fill(model, {name: tensor.new_empty(0) for name, tensor in state.items()})
-        _write(path, model)
+        write_whole(path, model.SerializeToString(), durable=False)
     _fill(model, state)
     return model.SerializeToString()
 
@@ -76,14 +76,6 @@ def _read(path: Path) -> onnx.ModelProto | None:
     except (OSError, DecodeError, onnx.checker.ValidationError):
         return None
     return model
-
-
-def _write(path: Path, model: onnx.ModelProto) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(model.SerializeToString())
-        draft.replace(path)
 
 
 @contextmanager

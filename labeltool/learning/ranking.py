@@ -1,6 +1,6 @@
 """Work out the order of the labelling queue."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,7 @@ def rank(classroom: Classroom, looks: Looks, count: int, progress: Progress) -> 
     if pool:
         known = [looks.of(lesson.photo, lesson.example.pixels) for lesson in lessons[:POOL]]
         reasons = _choose(pool, weighed, known, count)
-        likeness = _likeness([specimen for specimen in pool if len(specimen.photos) == 1], lambda one: weighed[one.id])
+        likeness = _likeness([specimen for specimen in pool if len(specimen.photos) == 1], weighed)
     if len(reasons) == len(pool):
         reasons |= {specimen.id: SPOILED for specimen in waiting if specimen.id not in weighed}
     place = {specimen_id: number for number, specimen_id in enumerate(reasons)}
@@ -80,11 +80,11 @@ def _choose(pool: Sequence[Specimen], weighed: dict[int, Weighed], known: Sequen
     return {pool[one.index].id: one.reason for one in picks}
 
 
-def _likeness(pool: Sequence[Specimen], weigh: Callable[[Specimen], Weighed]) -> dict[int, int]:
+def _likeness(pool: Sequence[Specimen], weighed: dict[int, Weighed]) -> dict[int, int]:
     """Those that the model would call normal come first, so that a page mostly holds one verdict."""
     if len(pool) < 2:
         return {specimen.id: 0 for specimen in pool}
-    embeddings: NDArray[np.float32] = np.stack([weigh(specimen)[0].embedding for specimen in pool])
+    embeddings: NDArray[np.float32] = np.stack([weighed[specimen.id][0].embedding for specimen in pool])
     order = [pool[index] for index in leaves_list(linkage(embeddings, "ward"))]
-    order.sort(key=lambda specimen: (weigh(specimen)[1] or 0) > 0.5)
+    order.sort(key=lambda specimen: (weighed[specimen.id][1] or 0) > 0.5)
     return {specimen.id: number for number, specimen in enumerate(order)}

@@ -54,8 +54,7 @@ def decide(manifest: Manifest, prepared: Prepared, outputs: Outputs) -> Reading:
         return Reading(version=manifest.name, verdict=Verdict.UNSURE, score=0.5, note=reason)
     score, pads = probability(outputs["logit"]), _pad_readings(manifest, outputs)
     verdict = _verdict(manifest, score)
-    blurred = verdict != Verdict.ABNORMAL and sharpness(prepared.pixels) < manifest.least_sharpness
-    note = prepared.problem or (BLURRED if blurred else None) or _doubt(verdict, pads, outputs["strangeness"] > 1)
+    note = prepared.problem or _blur(manifest, prepared, verdict) or _doubt(verdict, pads, outputs["strangeness"] > 1)
     return Reading(
         version=manifest.name, verdict=Verdict.UNSURE if note else verdict, score=score, pads=pads, note=note
     )
@@ -83,6 +82,12 @@ def _pad_readings(manifest: Manifest, outputs: Outputs) -> tuple[PadReading, ...
         )
         for pad, position, logit, strangeness in zip(manifest.profile.pads, *columns, strict=True)
     )
+
+
+def _blur(manifest: Manifest, prepared: Prepared, verdict: Verdict) -> str | None:
+    if verdict == Verdict.ABNORMAL or not manifest.least_sharpness:
+        return None
+    return BLURRED if sharpness(prepared.pixels) < manifest.least_sharpness else None
 
 
 def _doubt(verdict: Verdict, pads: tuple[PadReading, ...], strange: NDArray[np.bool_]) -> str | None:

@@ -44,6 +44,10 @@ def folder_of(workspace: Workspace, name: str) -> Path:
     return workspace.cache / CHART if name == CHART else workspace.versions / name
 
 
+def chart_is_made(workspace: Workspace) -> bool:
+    return folder_of(workspace, CHART).is_dir()
+
+
 def add(workspace: Workspace, manifest: Manifest, files: Mapping[str, bytes]) -> None:
     """The folder is whole before the database names it."""
     written = manifest.model_dump_json(indent=1).encode()

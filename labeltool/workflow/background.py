@@ -31,7 +31,7 @@ def submit(workspace: Workspace, kind: Kind, **arguments: Any) -> int:
 
 def get_ready(workspace: Workspace) -> None:
     """Have the worker look at new photos and load its libraries now, so that nobody waits for that later."""
-    if workspace.profile.has_chart and not versions.folder_of(workspace, versions.CHART).is_dir():
+    if workspace.profile.has_chart and not versions.chart_is_made(workspace):
         submit(workspace, "chart")
     submit(workspace, "prepare", up_to=photos.last_id(workspace))
 

@@ -24,18 +24,14 @@ def choose_version(workspace: Workspace, asked: str | None = None) -> str:
     """The one asked for, else the live one, else the newest, else the chart alone."""
     if asked:
         return f"v{asked}" if asked.isdecimal() else asked.casefold()
-    return versions.live(workspace) or need_latest(workspace)
+    version = versions.live(workspace) or latest(workspace)
+    if version is None:
+        raise LabeltoolError("There is no model yet, and no chart to read from. Label some photos, then train.")
+    return version
 
 
 def latest(workspace: Workspace) -> str | None:
     return versions.newest(workspace) or (CHART if workspace.profile.has_chart else None)
-
-
-def need_latest(workspace: Workspace) -> str:
-    version = latest(workspace)
-    if version is None:
-        raise LabeltoolError("There is no model yet, and no chart to read from. Label some photos, then train.")
-    return version
 
 
 def on_rig(workspace: Workspace) -> str | None:
@@ -53,7 +49,7 @@ def short_name(version: str | None) -> str:
 
 def is_ready(workspace: Workspace, version: str) -> bool:
     """Whether it can be used without waiting for the worker."""
-    return version != CHART or versions.folder_of(workspace, CHART).is_dir()
+    return version != CHART or versions.chart_is_made(workspace)
 
 
 def bundle_for(workspace: Workspace, version: str) -> Bundle:
