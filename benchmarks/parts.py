@@ -98,7 +98,7 @@ def load(data: Path, folder: Path, profile: str) -> Parts:
     table, path = pd.read_csv(data / "labels.csv"), folder / "imported.csv"
     files = [str((data / file).resolve()) for file in table.file]
     table.filter(["label", "group"]).assign(file=files, split="train").to_csv(path, index=False)
-    if problems := import_photos(workspace, [], open_table(path), person="benchmark").problems:
+    if problems := import_photos(workspace, [], open_table(path)).problems:
         raise click.ClickException(problems[0])
     classroom = Classroom(workspace, default_recipe(workspace.profile), unheard)
     rows = {Path(file).name: row for row, file in enumerate(files)}

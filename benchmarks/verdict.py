@@ -56,7 +56,7 @@ def _rig(workspace: Workspace, photos: Sequence[bytes]) -> Iterator[RigClient]:
         (folder / f"{number:04}.jpg").write_bytes(jpeg)
     local_rig.use_camera(workspace, str(folder))
     try:
-        push(workspace, person="Benchmark")
+        push(workspace)
         yield RigClient(workspace.rig)
     finally:
         local_rig.stop(workspace)

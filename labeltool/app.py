@@ -3,7 +3,8 @@
 import streamlit as st
 
 from labeltool.ui.guard import middleware
-from labeltool.ui.routes import exception_handlers, routes
+from labeltool.ui.routes import routes
+from labeltool.ui.routes.routing import exception_handlers
 from labeltool.ui.serving import lifespan
 from labeltool.ui.widgets import show_failure
 

@@ -19,6 +19,10 @@ class RigError(LabeltoolError):
     """The rig cannot be reached, or refused a request."""
 
 
+class NotAllowedError(LabeltoolError):
+    """This person's role does not cover it."""
+
+
 class StoreError(LabeltoolError):
     """The database cannot be used just now. The same request may succeed later."""
 

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     AliasChoices,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeInt,
+    PositiveFloat,
     PositiveInt,
     ValidationError,
     model_validator,
@@ -22,6 +24,18 @@ from labeltool.resources import shipped
 
 Box = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]
 """x, y, width and height in pixels."""
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+def _check_area(area: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
+    if area[0] >= area[2] or area[1] >= area[3]:
+        raise ValueError("give left, top, right and bottom, with some room between them")
+    return area
+
+
+Area = Annotated[tuple[Fraction, Fraction, Fraction, Fraction], AfterValidator(_check_area)]
+"""Left, top, right and bottom, as fractions of a picture."""
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -65,6 +79,31 @@ class Pad(Section):
         return next((level for level in self.levels if level.name == name), None)
 
 
+class Limits(Section):
+    low: Annotated[float, Field(ge=0, allow_inf_nan=False)]
+    high: Annotated[float, Field(allow_inf_nan=False)]
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError("low must be less than high")
+        return self
+
+
+class Tolerances(Section):
+    """In millimetres. A dimension with none is measured, but sorts nothing."""
+
+    diameter: Limits | None = None
+    pitch: Limits | None = None
+    length: Limits | None = None
+
+
+class Calibration(Section):
+    mm_per_px: PositiveFloat
+    size: tuple[PositiveInt, PositiveInt]
+    """The width and height of the photos that it holds for."""
+
+
 class Profile(Section):
     """Boxes are in the reference photo's pixels or, with no reference, in each photo's own."""
 
@@ -79,6 +118,14 @@ class Profile(Section):
     """For parts: find the one long part in the photo, and lay it level."""
     aspect: Annotated[float, Field(ge=1 / 20, le=20)] | None = None
     """For parts that are not aligned: photos are stretched to this width over height. By default, the first's."""
+    region: Area | None = None
+    """For parts: the only area of the photo that is looked at."""
+    excluded: tuple[Area, ...] = ()
+    """Areas of the prepared picture that are greyed out, so that no model can learn from them."""
+    tolerances: Tolerances = Tolerances()
+    calibration: Calibration | None = None
+    read_window: Limits | None = None
+    """For cartridges: when to read, in seconds from wetting."""
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from enum import StrEnum
-from typing import Annotated, Any, Literal, Protocol
+from enum import IntEnum, StrEnum
+from typing import Any, Literal, Protocol
 from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-from labeltool.profiles import Box, Name
+from labeltool.profiles import Box, Fraction, Name
 
 Rgb = NDArray[np.uint8]
 """(height, width, 3) sRGB."""
@@ -18,9 +18,10 @@ Rgb = NDArray[np.uint8]
 ModelInput = NDArray[Any]
 """(height, width, channels): a prepared picture or, for a recipe with a backbone, its int8 patch features."""
 
-Fraction = Annotated[float, Field(ge=0, le=1)]
 
 Split = Literal["train", "test"]
+LotChart = dict[str, tuple[str, ...]]
+"""A lot's own swatch colours, as `#rrggbb` in the order of the profile's levels, by pad name."""
 
 
 class Verdict(StrEnum):
@@ -39,6 +40,24 @@ class Method(StrEnum):
     IG = "ig"
     GRADCAM = "gradcam"
     GRADCAM_PP = "gradcam++"
+
+
+class Role(IntEnum):
+    """Each may do all that those before it may."""
+
+    TECHNICIAN = 1
+    REVIEWER = 2
+    ADMINISTRATOR = 3
+
+
+@dataclass(frozen=True)
+class Actor:
+    """On whose behalf a workspace is being used."""
+
+    name: str
+    role: Role = Role.ADMINISTRATOR
+    session: str | None = None
+    """The sign-in that vouches for them. None where there are no accounts, and for whoever has the files themselves."""
 
 
 class Progress(Protocol):
@@ -211,6 +230,8 @@ class Capture(Record):
     name: str
     captured_at: str
     reading: Reading | None
+    ticket: str | None = None
+    """Says where to file it. The app sends it with its order, and the rig hands it back unread."""
 
 
 class CurvePoint(Record):

@@ -6,7 +6,7 @@ from labeltool.recipes import recipes_for
 from labeltool.store import versions
 from labeltool.ui import history, serving
 from labeltool.ui.comparison import show_judgement, show_side_by_side
-from labeltool.ui.widgets import carrying_on, header, link_to, person, plain, progress_bar
+from labeltool.ui.widgets import carrying_on, header, link_to, plain, progress_bar
 from labeltool.workflow import background, local_rig, predict, retrain
 from labeltool.workflow.push import push
 
@@ -42,7 +42,7 @@ with st.container(), carrying_on():
     if wants_push:
         with st.spinner("The rig is checking the model"):
             local_rig.start(workspace)
-            push(workspace, candidate, person=person())
+            push(workspace, candidate)
         st.rerun()
     if job and training:
         with progress_bar() as progress:

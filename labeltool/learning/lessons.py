@@ -42,6 +42,9 @@ class Classroom:
     recipe: Recipe
     progress: Progress
 
+    def __post_init__(self) -> None:
+        self.workspace = self.workspace.pinned()
+
     @property
     def shape(self) -> tuple[int, int]:
         return preparer_for(self.workspace).shape

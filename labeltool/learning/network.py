@@ -31,6 +31,8 @@ class Network(nn.Module, ABC):
     """What `forward` takes, for captions."""
     course: Course | None = None
     """Set by `fit`, in networks that train by epochs."""
+    held_out: NDArray[np.float32] | None = None
+    """Set by `fit`: each example's logit from a model that never saw its family's labels. NaN where there is none."""
     at_once = BATCH
     """Pictures whose gradients fit in memory together."""
     most_ig_steps = 1536

@@ -35,7 +35,10 @@ class Tasks:
             return getattr(self, job.kind)(progress, **job.arguments)
 
     def chart(self, progress: Progress) -> str:
-        return self._keep(making.chart_alone(self._usual(progress)))
+        classroom = self._usual(progress)
+        draft = making.chart_alone(classroom)
+        versions.add(classroom.workspace, draft.manifest, draft.files)
+        return versions.CHART
 
     def explain(self, progress: Progress, *, version: str, method: str, stem: str) -> str:
         question = question_path(self._workspace, stem)

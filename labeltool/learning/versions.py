@@ -60,7 +60,7 @@ def warm_up(classroom: Classroom) -> None:
 
 
 def load_network(workspace: Workspace, bundle: Bundle) -> Network:
-    network = Classroom(workspace, bundle.manifest.recipe, unheard).new_network()
+    network = Classroom(workspace.pinned(bundle.setup()), bundle.manifest.recipe, unheard).new_network()
     network.load_state_dict(safetensors.torch.load(bundle.read(WEIGHTS)))
     return network
 

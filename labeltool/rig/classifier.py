@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from labeltool.errors import LabeltoolError
-from labeltool.records import ModelInput, PadReading, Prepared, Reading, Verdict
+from labeltool.records import LotChart, ModelInput, PadReading, Prepared, Reading, Verdict
 from labeltool.rig.backbone import Backbone
 from labeltool.rig.runtime import open_session
 from labeltool.store.bundle import BACKBONE, GRAPH, Bundle, Manifest
 from labeltool.vision.checks import sharpness
+from labeltool.vision.lots import as_on_chart
 from labeltool.vision.prepare import Preparer
 
 SCORE_TOLERANCE = 1e-3
@@ -20,13 +21,14 @@ Outputs = dict[str, NDArray[np.float32]]
 class Classifier:
     def __init__(self, bundle: Bundle) -> None:
         self.manifest, self.digest = bundle.manifest, bundle.digest
-        self.preparer = Preparer(self.manifest.profile, bundle.reference())
+        self.setup = bundle.setup()
+        self.preparer = Preparer(self.setup.profile, self.setup.reference)
         self.backbone = Backbone(bundle.read(BACKBONE)) if self.manifest.recipe.backbone else None
         self._session = open_session(bundle.read(GRAPH))
 
-    def read(self, photo: bytes) -> Reading:
+    def read(self, photo: bytes, chart: LotChart | None = None) -> Reading:
         prepared = self.preparer.prepare(photo)
-        return self.judge(prepared, self.input_for(prepared))
+        return self.judge(prepared, self.input_for(as_on_chart(prepared, self.setup.profile, chart)))
 
     def input_for(self, prepared: Prepared) -> ModelInput:
         return self.backbone.features(prepared.pixels) if self.backbone else prepared.pixels

@@ -8,7 +8,7 @@ import httpx
 from labeltool.errors import RigError
 from labeltool.processes import is_held
 from labeltool.records import Capture
-from labeltool.rig.messages import ADDRESS, LOCK, Address, Frame, Status
+from labeltool.rig.messages import ADDRESS, LOCK, Address, Frame, Order, Status
 from labeltool.store.bundle import Bundle
 
 NOT_RUNNING = "The rig is not running. Start it on the Rig page, or with `labeltool rig`."
@@ -38,8 +38,10 @@ class RigClient:
     def frame(self) -> Frame:
         return Frame.model_validate_json(self._ask("GET", "/frame").content)
 
-    def capture(self) -> Capture:
-        return Capture.model_validate_json(self._ask("POST", "/captures").content)
+    def capture(self, order: Order | None = None) -> Capture:
+        return Capture.model_validate_json(
+            self._ask("POST", "/captures", (order or Order()).model_dump_json().encode()).content
+        )
 
     def waiting(self) -> list[Capture]:
         return [Capture.model_validate(capture) for capture in self._ask("GET", "/captures").json()]

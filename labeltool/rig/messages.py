@@ -1,6 +1,6 @@
 """What the app and the rig say to each other, and how the app finds the rig."""
 
-from labeltool.records import Record
+from labeltool.records import LotChart, Record
 
 LOOPBACK = "127.0.0.1"
 LOOPBACK_NAMES = (LOOPBACK, "localhost")
@@ -22,6 +22,13 @@ class Status(Record):
     """Of the running version's manifest."""
     waiting: int
     """Captures that the app has not yet acknowledged."""
+
+
+class Order(Record):
+    """Asks for one capture."""
+
+    ticket: str | None = None
+    chart: LotChart | None = None
 
 
 class Frame(Record):

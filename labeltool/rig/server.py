@@ -22,7 +22,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from labeltool.errors import LabeltoolError, RigError
 from labeltool.processes import LOCK_WAIT_S
 from labeltool.rig.camera import open_camera
-from labeltool.rig.messages import ADDRESS, LOCK, LOOPBACK, LOOPBACK_NAMES, Address
+from labeltool.rig.messages import ADDRESS, LOCK, LOOPBACK, LOOPBACK_NAMES, Address, Order
 from labeltool.rig.station import Station
 from labeltool.store.bundle import MAX_ARCHIVE_BYTES
 from labeltool.store.files import write_whole
@@ -41,6 +41,10 @@ class TokenMiddleware:
 def make_app(station: Station, token: str) -> Starlette:
     def reply(ask: Callable[[], BaseModel]) -> Callable[[Request], Response]:
         return lambda request: Response(ask().model_dump_json(), media_type="application/json")
+
+    async def capture(request: Request) -> Response:
+        taken = await run_in_threadpool(station.capture, Order.model_validate_json(await request.body() or b"{}"))
+        return Response(taken.model_dump_json(), media_type="application/json")
 
     def waiting(request: Request) -> Response:
         return JSONResponse([capture.model_dump(mode="json") for capture in station.outbox.waiting()])
@@ -66,7 +70,7 @@ def make_app(station: Station, token: str) -> Starlette:
         routes=[
             Route("/status", reply(station.status)),
             Route("/frame", reply(station.frame)),
-            Route("/captures", reply(station.capture), methods=["POST"]),
+            Route("/captures", capture, methods=["POST"]),
             Route("/captures", waiting),
             Route("/captures/{uid}", photo),
             Route("/captures/{uid}", acknowledge, methods=["DELETE"]),

@@ -11,7 +11,7 @@ from labeltool.errors import CameraError, LabeltoolError
 from labeltool.records import Capture, now
 from labeltool.rig.camera import Camera
 from labeltool.rig.classifier import Classifier
-from labeltool.rig.messages import Frame, Status
+from labeltool.rig.messages import Frame, Order, Status
 from labeltool.store.bundle import Bundle, write_folder
 from labeltool.store.files import write_whole
 from labeltool.store.outbox import Outbox
@@ -44,7 +44,7 @@ class Station:
         jpeg = base64.b64encode(encode_jpeg(scene, quality=80)).decode()
         return Frame(jpeg=jpeg, boxes=classifier.preparer.locate(scene) if classifier else ())
 
-    def capture(self) -> Capture:
+    def capture(self, order: Order) -> Capture:
         """The verdict is on the very bytes that are kept, so the app will see what the rig saw."""
         shot, classifier = self._need_camera().capture(), self._classifier
         uid, moment = uuid4().hex, now()
@@ -52,7 +52,8 @@ class Station:
             uid=uid,
             name=shot.name or f"capture-{moment[:10]}-{uid[:8]}.jpg",
             captured_at=moment,
-            reading=classifier.read(shot.data) if classifier else None,
+            reading=classifier.read(shot.data, order.chart) if classifier else None,
+            ticket=order.ticket,
         )
         self.outbox.add(capture, shot.data)
         return capture

@@ -18,6 +18,7 @@ from labeltool.profiles import Profile
 from labeltool.recipes import Recipe
 from labeltool.records import Course, Record
 from labeltool.store.files import sync_folder, write_whole
+from labeltool.store.workspace import Setup
 
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
@@ -93,6 +94,10 @@ class Bundle:
 
     def reference(self) -> bytes | None:
         return self.read(REFERENCE) if self.manifest.profile.reference else None
+
+    def setup(self) -> Setup:
+        """What it was trained under, and so how photos must be prepared for it."""
+        return Setup(self.manifest.profile, self.reference())
 
     def rig_files(self) -> dict[str, bytes]:
         """The rig runs the graph, so it has no use for the weights."""

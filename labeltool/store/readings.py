@@ -26,6 +26,10 @@ def saved(workspace: Workspace, version: str, photo_ids: Iterable[int]) -> dict[
     return {row["photo_id"]: Reading.model_validate_json(row["reading"]) for row in rows}
 
 
+def forget(workspace: Workspace, version: str) -> None:
+    workspace.db.run("DELETE FROM readings WHERE version = ?", [version])
+
+
 def labelled_but_unread(workspace: Workspace, version: str) -> list[Photo]:
     rows = workspace.db.rows(
         f"""SELECT {photos.COLUMNS} FROM photos JOIN specimens ON specimens.id = specimen_id

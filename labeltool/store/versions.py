@@ -41,7 +41,7 @@ def next_name(workspace: Workspace) -> str:
 
 
 def folder_of(workspace: Workspace, name: str) -> Path:
-    return workspace.cache / CHART if name == CHART else workspace.versions / name
+    return workspace.cache / f"{CHART}-{workspace.setup.framing}" if name == CHART else workspace.versions / name
 
 
 def chart_is_made(workspace: Workspace) -> bool:

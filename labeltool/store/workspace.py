@@ -1,12 +1,18 @@
 """A workspace is one folder: the database, the original photos, the model versions and a cache."""
 
+import getpass
+import hashlib
 import os
+from copy import copy
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 from uuid import uuid4
 
 from labeltool.errors import LabeltoolError
 from labeltool.profiles import Profile
+from labeltool.records import Actor
 from labeltool.resources import FOLDER_VARIABLE
 from labeltool.store.database import Database
 from labeltool.store.migrations import migrations
@@ -19,7 +25,31 @@ def default_folder() -> Path:
     return Path(os.environ.get(FOLDER_VARIABLE) or ".").resolve()
 
 
+def default_person() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):
+        return "unknown"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A profile with its reference photo."""
+
+    profile: Profile
+    reference: bytes | None = field(repr=False)
+
+    @cached_property
+    def framing(self) -> str:
+        """Changes whenever a photo could be prepared differently."""
+        aside = {"name", "illustrative", "reference", "tolerances", "calibration", "read_window"}
+        said = self.profile.model_dump_json(exclude=aside, exclude_defaults=True)
+        return hashlib.sha256(said.encode() + (self.reference or b"")).hexdigest()[:12]
+
+
 class Workspace:
+    """One person's handle on the folder. Opened directly, it has every right: so has whoever can read the files."""
+
     def __init__(self, folder: Path) -> None:
         if not self.exists(folder):
             raise LabeltoolError(
@@ -28,24 +58,62 @@ class Workspace:
         self.folder = folder.resolve()
         self.originals, self.versions, self.cache, self.rig = (self.folder / name for name in FOLDERS)
         self.db = Database(self.folder / DATABASE, migrations)
-        row = self.db.row("SELECT * FROM profiles ORDER BY id DESC LIMIT 1")
-        if row is None:
+        if self.db.value("SELECT max(id) FROM profiles") is None:
             raise LabeltoolError(f"The workspace in {folder} was never finished. Delete {DATABASE} and make it again.")
-        self._profile = Profile.model_validate_json(row["profile"])
-        self.reference: bytes | None = row["reference"]
+        self.actor = Actor(default_person())
+        self._pinned: Setup | None = None
+        self._setups: dict[int, Setup] = {}
         self.uid: str = self.db.value("SELECT value FROM settings WHERE name = 'uid'")
+
+    def acting_as(self, actor: Actor) -> Self:
+        handle = copy(self)
+        handle.actor = actor
+        return handle
+
+    def pinned(self, setup: Setup | None = None) -> Self:
+        """A handle that keeps to this set-up, or to today's, whatever is saved meanwhile."""
+        handle = copy(self)
+        handle._pinned = setup or self.setup
+        return handle
+
+    @property
+    def profile_number(self) -> int:
+        """Of the newest version of the profile, counted from 1."""
+        return self.db.value("SELECT max(id) FROM profiles")
+
+    @property
+    def setup(self) -> Setup:
+        return self._pinned or self.setup_numbered(self.profile_number)
 
     @property
     def profile(self) -> Profile:
-        if self._profile.awaits_aspect:  # Another process may have added the first photo.
-            self._profile = Profile.model_validate_json(self.db.value("SELECT profile FROM profiles ORDER BY id DESC"))
-        return self._profile
+        return self.setup.profile
+
+    @property
+    def reference(self) -> bytes | None:
+        return self.setup.reference
+
+    def setup_numbered(self, number: int) -> Setup:
+        if number not in self._setups:
+            row = self.db.rows("SELECT * FROM profiles WHERE id = ?", [number])[0]
+            self._setups[number] = Setup(Profile.model_validate_json(row["profile"]), row["reference"])
+        return self._setups[number]
+
+    def add_setup(self, setup: Setup) -> int:
+        """It becomes the newest version of the profile. Return its number."""
+        number = self.db.run(
+            "INSERT INTO profiles (profile, reference) VALUES (?, ?)",
+            [setup.profile.model_dump_json(), setup.reference],
+        )
+        self._setups.pop(number, None)  # An earlier attempt may have been rolled back.
+        return number
 
     def take_aspect(self, width: int, height: int) -> None:
         """Give a profile that has no aspect yet that of this photo."""
         if self.profile.awaits_aspect:
-            shaped = self.profile.model_copy(update={"aspect": min(max(width / height, 1 / 20), 20)})
-            self.db.run("INSERT INTO profiles (profile) VALUES (?)", [shaped.model_dump_json()])
+            left, top, right, bottom = self.profile.region or (0, 0, 1, 1)
+            aspect = min(max(width * (right - left) / (height * (bottom - top)), 1 / 20), 20)
+            self.add_setup(Setup(self.profile.model_copy(update={"aspect": aspect}), None))
 
     @staticmethod
     def exists(folder: Path) -> bool:

@@ -8,7 +8,6 @@ import streamlit as st
 from streamlit.components.v2.types import ComponentRenderer
 
 from labeltool.store.workspace import Workspace
-from labeltool.ui.widgets import person
 from labeltool.vision.overlay import TOWARDS_ABNORMAL, TOWARDS_NORMAL
 
 FILES = Path(__file__).with_name("deck")
@@ -20,7 +19,7 @@ def show_deck(workspace: Workspace, mode: Literal["capture", "grid", "label", "r
         "mode": mode,
         "query": query,
         "workspace": workspace.uid,
-        "person": person(),
+        "person": workspace.actor.name,
         "kind": workspace.profile.kind,
         "pads": [pad.model_dump() for pad in workspace.profile.pads],
         "legend": {"abnormal": TOWARDS_ABNORMAL, "normal": TOWARDS_NORMAL},
@@ -36,6 +35,9 @@ def send_waiting_answers(workspace: Workspace) -> None:
 
 @cache
 def _component(name: Literal["deck", "outbox"]) -> ComponentRenderer:
-    files = {"js": "loader.js"} | ({"html": "deck.html", "css": "deck.css"} if name == "deck" else {})
-    parts: dict[str, Any] = {part: (FILES / file).read_text("utf-8") for part, file in files.items()}
+    files = {"js": "loader.js"} | ({"html": "deck.html", "css": "*.css"} if name == "deck" else {})
+    parts: dict[str, Any] = {
+        part: "".join(path.read_text("utf-8") for path in sorted(FILES.glob(pattern)))
+        for part, pattern in files.items()
+    }
     return st.components.v2.component(name, **parts)

@@ -7,7 +7,7 @@ import streamlit as st
 
 from labeltool.errors import LabeltoolError
 from labeltool.store.workspace import Workspace
-from labeltool.ui.widgets import carrying_on, person, plain, progress_bar
+from labeltool.ui.widgets import carrying_on, plain, progress_bar
 from labeltool.vision.decode import PHOTO_SUFFIXES
 from labeltool.workflow import background
 from labeltool.workflow.importing import ImportReport, import_photos
@@ -46,7 +46,7 @@ def add_picked(workspace: Workspace, picked: Picked) -> None:
     """Import, empty the picker, and keep the report for `show_report`."""
     with progress_bar() as progress:
         st.session_state.report = import_photos(
-            workspace, picked.sources, picked.table, person=person(), meanings=picked.meanings, progress=progress
+            workspace, picked.sources, picked.table, meanings=picked.meanings, progress=progress
         )
     st.session_state.batch += 1
     background.get_ready(workspace)

@@ -14,9 +14,6 @@ from labeltool.resources import shipped
 from labeltool.store.workspace import Workspace
 from labeltool.ui import serving
 from labeltool.workflow import demo, local_rig
-from labeltool.workflow.label import default_person
-
-PERSON_SETTING = "person"
 
 
 def plain(text: object) -> str:
@@ -62,11 +59,6 @@ def progress_bar() -> Iterator[Progress]:
         slot.empty()
 
 
-def person() -> str:
-    """Whose name goes on labels. A new tab starts with the name last used."""
-    return st.session_state.setdefault("person", serving.current().setting(PERSON_SETTING) or default_person())
-
-
 def header(title: str) -> DeltaGenerator:
     """One line at the top of a page. It returns the place for the page's own controls."""
     workspace = serving.current()
@@ -78,10 +70,10 @@ def header(title: str) -> DeltaGenerator:
             st.badge("Simulated rig and photos", icon=":material/science:", color="violet")
         if workspace.profile.illustrative:
             st.badge("Chart colours are illustrative", icon=":material/palette:", color="gray")
-        with st.popover(plain(person()), icon=":material/person:"):
+        with st.popover(plain(workspace.actor.name), icon=":material/person:"):
             st.text_input(
                 "Your name, kept with each label",
-                person(),
+                workspace.actor.name,
                 max_chars=100,
                 key="typed_name",
                 on_change=_rename,
@@ -93,4 +85,4 @@ def header(title: str) -> DeltaGenerator:
 def _rename(workspace: Workspace) -> None:
     if name := st.session_state.typed_name.strip():
         st.session_state.person = name
-        workspace.set_setting(PERSON_SETTING, name)
+        workspace.set_setting(serving.PERSON_SETTING, name)

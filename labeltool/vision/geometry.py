@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from labeltool.profiles import Box
+from labeltool.profiles import Area, Box
 
 Floats = NDArray[np.float64]
 Picture = NDArray[np.uint8]
@@ -93,3 +93,9 @@ def mask_without(quads: Quads, size: tuple[int, int]) -> Picture:
     for quad in quads:
         cv2.fillConvexPoly(mask, quad.round().astype(np.int32), 0)
     return mask
+
+
+def window(area: Area, size: tuple[int, int]) -> tuple[slice, slice]:
+    """The rows and columns that an area touches, in a picture of this width and height."""
+    left, top, right, bottom = np.multiply(area, size * 2)
+    return slice(int(top), int(np.ceil(bottom))), slice(int(left), int(np.ceil(right)))

@@ -1,6 +1,7 @@
 """Put a part in a standard pose and crop it to the backbone's size."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -39,10 +40,23 @@ def size_for(profile: Profile) -> Size:
 
 
 def prepare(data: bytes, profile: Profile) -> Prepared:
-    size = size_for(profile)
-    if profile.align:
-        return _aligned(decode(data, at_least=_SCREW_PHOTO_PX), size)
-    photo = decode(data, at_least=max(size))
+    size, area = size_for(profile), profile.region or (0, 0, 1, 1)
+    needed = (_SCREW_PHOTO_PX if profile.align else max(size)) / min(area[2] - area[0], area[3] - area[1])
+    photo = decode(data, at_least=round(needed))
+    rows, columns = geometry.window(area, geometry.size_of(photo))
+    inside = photo[rows, columns]
+    seen = (_aligned if profile.align else _stretched)(inside, size)
+
+    def on_photo(region: Region) -> Region:
+        corners = (np.array(region.corners) * geometry.size_of(inside) + (columns.start, rows.start)) / photo.shape[
+            1::-1
+        ]
+        return Region(box=region.box, corners=corners.tolist())
+
+    return replace(seen, regions=tuple(map(on_photo, seen.regions)))
+
+
+def _stretched(photo: Rgb, size: Size) -> Prepared:
     region = Region(box=(0, 0, *size), corners=((0, 0), (1, 0), (1, 1), (0, 1)))
     return Prepared(_resize(photo, size), (region,), _BLANK if photo[::4, ::4].std(axis=(0, 1)).max() < 2 else None)
 

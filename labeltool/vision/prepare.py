@@ -1,7 +1,7 @@
 """The one way in which training, review and the rig prepare a photo."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
@@ -20,6 +20,7 @@ REVISION = 3
 
 TILE = 32
 WHOLE = 96
+GREYED = 128
 
 Corners = tuple[tuple[float, float], ...]
 
@@ -44,6 +45,13 @@ class Preparer:
 
     def prepare(self, data: bytes) -> Prepared:
         """Raises `BadPhotoError` if the bytes do not decode. Any other fault is the result's `problem`."""
+        seen = self._prepare(data)
+        pixels = seen.pixels.copy()
+        for area in self._profile.excluded:
+            pixels[geometry.window(area, size_of(pixels))] = GREYED
+        return replace(seen, pixels=pixels)
+
+    def _prepare(self, data: bytes) -> Prepared:
         if self._profile.kind == "part":
             return parts.prepare(data, self._profile)
         if self._scene is None:

@@ -20,7 +20,7 @@ BUDGET_BYTES = 5 * 10**9
 
 
 def path_for(workspace: Workspace, kind: str, photo: Photo) -> Path:
-    return workspace.cache / f"{kind}-{REVISION}" / photo.sha256[:2] / f"{photo.sha256}.npz"
+    return workspace.cache / f"{kind}-{REVISION}-{workspace.setup.framing}" / photo.sha256[:2] / f"{photo.sha256}.npz"
 
 
 def save(path: Path, array: NDArray[Any], facts: dict[str, Any]) -> None:

@@ -28,7 +28,9 @@ class Explanation:
 
 
 def explain_stored(workspace: Workspace, version: str, photo: Photo, method: Method) -> Explanation:
-    seen, backbone = prepared(workspace, photo), predict.classifier_for(workspace, version).backbone
+    classifier = predict.classifier_for(workspace, version)
+    workspace, backbone = workspace.pinned(classifier.setup), classifier.backbone
+    seen = prepared(workspace, photo)
     return _explain(
         workspace, version, photo.sha256, seen, features.model_input(workspace, backbone, photo, seen), method
     )

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from labeltool.errors import BadPhotoError, LabeltoolError
-from labeltool.records import Answer, Photo, Progress, Specimen, Verdict, unheard
+from labeltool.records import Answer, Photo, Progress, Role, Specimen, Verdict, unheard
 from labeltool.store import arrivals, labels, photos, specimens
 from labeltool.store.arrivals import Filing
 from labeltool.store.photos import Original
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import background
+from labeltool.workflow import background, rights
 from labeltool.workflow.levels import verdict_from_levels
 from labeltool.workflow.matching import Matcher, TableFile
 from labeltool.workflow.preparing import in_threads
@@ -69,10 +69,10 @@ def import_photos(
     sources: Sequence[Source],
     table: TableFile | None = None,
     *,
-    person: str,
     meanings: Meanings | None = None,
     progress: Progress = unheard,
 ) -> ImportReport:
+    rights.require(workspace, Role.TECHNICIAN)
     report = ImportReport()
     entries = list(_table_entries(workspace, sources, table, report)) if table else []
     named = {entry.target for entry in entries}
@@ -84,7 +84,7 @@ def import_photos(
     for start in range(0, len(entries), BATCH):
         progress(start / len(entries), f"Adding photo {start + 1} of {len(entries)}")
         _add_photos(workspace, entries[start : start + BATCH], report)
-    _add_labels(workspace, entries, person, report)
+    _add_labels(workspace, entries, report)
     if report.new_photos or report.new_labels:
         background.note_new_photos(workspace)
     return report
@@ -128,7 +128,7 @@ def _add_photos(workspace: Workspace, entries: Sequence[Entry], report: ImportRe
                 report.problems.append(f"{entry.place}: {error}")
 
 
-def _add_labels(workspace: Workspace, entries: Sequence[Entry], person: str, report: ImportReport) -> None:
+def _add_labels(workspace: Workspace, entries: Sequence[Entry], report: ImportReport) -> None:
     by_specimen = defaultdict(list)
     for entry in entries:
         if entry.photo and (entry.verdicts or entry.row):
@@ -139,7 +139,7 @@ def _add_labels(workspace: Workspace, entries: Sequence[Entry], person: str, rep
         with workspace.db.writing():
             for specimen in specimens.load(workspace, ids[start : start + BATCH]):
                 own = by_specimen[specimen.id]
-                _add_label(workspace, specimen, own, person, report)
+                _add_label(workspace, specimen, own, report)
                 misplaced += sum(bool(entry.row and entry.row.split not in (None, specimen.split)) for entry in own)
     if misplaced:
         report.notes.append(
@@ -148,9 +148,7 @@ def _add_labels(workspace: Workspace, entries: Sequence[Entry], person: str, rep
         )
 
 
-def _add_label(
-    workspace: Workspace, specimen: Specimen, entries: list[Entry], person: str, report: ImportReport
-) -> None:
+def _add_label(workspace: Workspace, specimen: Specimen, entries: list[Entry], report: ImportReport) -> None:
     speaking = [entry for entry in entries if entry.verdicts]
     if workspace.profile.kind == "part":
         speaking = _bad_views(speaking) or speaking
@@ -168,7 +166,9 @@ def _add_label(
     entry = max(speaking, key=lambda entry: len(entry.row.levels) if entry.row else 0)
     assert entry.photo is not None
     levels = entry.row.levels if entry.row else {}
-    answer = Answer(photo_id=entry.photo.id, person=person, source="import", verdict=verdicts.pop(), levels=levels)
+    answer = Answer(
+        photo_id=entry.photo.id, person=workspace.actor.name, source="import", verdict=verdicts.pop(), levels=levels
+    )
     if _is_news(workspace, specimen, answer):
         labels.add(workspace, answer)
         report.new_labels += 1

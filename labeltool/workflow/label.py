@@ -1,19 +1,12 @@
 """Record what people say about photos."""
 
-import getpass
 from collections.abc import Sequence
 
 from labeltool.errors import LabeltoolError, StoreError
 from labeltool.records import Answer, Specimen, Verdict
 from labeltool.store import labels, photos, specimens
 from labeltool.store.workspace import Workspace
-
-
-def default_person() -> str:
-    try:
-        return getpass.getuser()
-    except (OSError, KeyError):
-        return "unknown"
+from labeltool.workflow import rights
 
 
 def record(workspace: Workspace, answer: Answer) -> None:
@@ -21,6 +14,7 @@ def record(workspace: Workspace, answer: Answer) -> None:
     with workspace.db.writing():
         if labels.with_uid(workspace, answer.uid) is None:
             specimen = specimens.get(workspace, photos.get(workspace, answer.photo_id).specimen_id)
+            rights.check_answer(workspace, specimen, answer)
             _check(workspace, specimen, answer)
             labels.add(workspace, answer)
             if answer.verdict:

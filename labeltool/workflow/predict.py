@@ -82,6 +82,7 @@ def read_stored(
     if not unread:
         return known
     classifier = classifier_for(workspace, version)
+    workspace = workspace.pinned(classifier.setup)
     features.compute_missing(workspace, classifier.backbone, unread, progress)
     fresh = {}
     for done, photo in enumerate(unread):

@@ -3,17 +3,19 @@
 import threading
 
 from labeltool.errors import LabeltoolError, RigError
+from labeltool.records import Role
 from labeltool.rig.client import RigClient
 from labeltool.rig.messages import Status
 from labeltool.store import versions
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import background, predict
+from labeltool.workflow import background, predict, rights
 
 _pushing = threading.Lock()
 
 
-def push(workspace: Workspace, version: str | None = None, *, person: str) -> str:
+def push(workspace: Workspace, version: str | None = None) -> str:
     """Push this version, else the newest, and return its name. If the rig refuses it, the old one stays."""
+    rights.require(workspace, Role.REVIEWER)
     name = predict.choose_version(workspace, version) if version else versions.newest(workspace)
     if name is None or name == versions.CHART:
         raise LabeltoolError("There is no trained version to push. Train one first.")
@@ -23,7 +25,7 @@ def push(workspace: Workspace, version: str | None = None, *, person: str) -> st
             rig.install(bundle)
         except RigError as error:
             raise RigError(f"{name} was not pushed. {error}") from error
-        versions.record_push(workspace, name, person)
+        versions.record_push(workspace, name, workspace.actor.name)
     return name
 
 

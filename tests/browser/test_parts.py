@@ -85,7 +85,7 @@ def test_a_surface_workspace_takes_its_shape_from_its_first_photo(tmp_path):
 def test_one_bad_view_makes_a_part_abnormal(tmp_path):
     workspace = create_workspace(tmp_path, "surface")
     table = TableFile("labels.csv", b"file,label,specimen\n1.png,normal,S\n2.png,abnormal,S")
-    report = import_photos(workspace, [Source(f"{n}.png", tiny_png(n)) for n in (1, 2)], table, person="tester")
+    report = import_photos(workspace, [Source(f"{n}.png", tiny_png(n)) for n in (1, 2)], table)
     assert (report.problems, verdicts(workspace)) == ([], {"1.png": "abnormal", "2.png": "abnormal"})
 
 
@@ -183,7 +183,7 @@ def test_a_blurred_part_is_never_called_normal(shop):
 def test_a_view_that_nobody_has_seen_does_not_inherit_normal(tmp_path, known_before):
     def bring(number, label):
         table = TableFile("labels.csv", f"file,label,specimen\n{number}.png,{label},S".encode())
-        import_photos(workspace, [Source(f"{number}.png", tiny_png(number))], table, person="tester")
+        import_photos(workspace, [Source(f"{number}.png", tiny_png(number))], table)
         return set(verdicts(workspace).values())
 
     workspace = create_workspace(tmp_path, "surface")

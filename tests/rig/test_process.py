@@ -86,11 +86,11 @@ def test_any_fault_in_a_push_leaves_the_old_version_running(trained, rig):
 
 
 def test_the_model_and_unacknowledged_captures_survive_a_restart_and_arrive_once(trained, rig):
-    push(trained, person="tester")
+    push(trained)
     first, second = rig.capture(), rig.capture()
     local_rig.stop(trained)
     with pytest.raises(RigError, match="not running"):
-        push(trained, person="tester")
+        push(trained)
     local_rig.start(trained)
     rig = RigClient(trained.rig)
     assert (rig.status().version, rig.waiting()) == ("v1", [first, second])
@@ -103,7 +103,7 @@ def test_the_model_and_unacknowledged_captures_survive_a_restart_and_arrive_once
 
 
 def test_a_rig_that_has_lost_its_model_is_given_the_live_one(trained, rig):
-    push(trained, person="tester")
+    push(trained)
     local_rig.stop(trained)
     shutil.rmtree(trained.rig / "models")
     local_rig.start(trained)

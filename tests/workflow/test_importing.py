@@ -12,9 +12,7 @@ from tests.specimens import add, say, tiny_png, verdict_of, verdicts, write_tiny
 
 
 def bring(workspace, *paths, table=None, **options):
-    return import_photos(
-        workspace, find_sources(paths).sources, table and open_table(table), person="tester", **options
-    )
+    return import_photos(workspace, find_sources(paths).sources, table and open_table(table), **options)
 
 
 def table_in(folder, text):
@@ -110,7 +108,7 @@ def test_a_file_that_has_changed_since_the_export_does_not_take_its_label(worksp
 def test_uploaded_files_find_their_rows_without_their_folders(workspace):
     table = TableFile("labels.csv", b"file,label\nimages/a.png,abnormal\nx/b.png,normal\ny/b.png,normal")
     sources = [Source("a.png", tiny_png(1)), Source("b.png", tiny_png(2))]
-    assert len(import_photos(workspace, sources, table, person="tester").problems) == 2
+    assert len(import_photos(workspace, sources, table).problems) == 2
     assert verdicts(workspace) == {"images/a.png": "abnormal", "b.png": None}
 
 

@@ -1,11 +1,8 @@
-"""The workspace's schema. A released migration is never edited: a change is a new one."""
+"""The schema of release 0.1."""
 
-from sqlite_utils import Database, Migrations
-
-migrations = Migrations("workspace")
+from sqlite_utils import Database
 
 
-@migrations()
 def photos_and_labels(db: Database) -> None:
     db.executescript("""
         CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -79,7 +76,6 @@ def photos_and_labels(db: Database) -> None:
     """)
 
 
-@migrations()
 def models_and_the_rig(db: Database) -> None:
     db.executescript("""
         CREATE TABLE versions (
@@ -127,7 +123,6 @@ def models_and_the_rig(db: Database) -> None:
     """)
 
 
-@migrations()
 def marks_and_the_queue(db: Database) -> None:
     db.executescript("""
         ALTER TABLE labels ADD COLUMN marks TEXT NOT NULL DEFAULT '[]';

@@ -1,0 +1,1 @@
+"""The subcommands. Each imports what it needs itself, so that `--help` answers at once."""

@@ -1,0 +1,7 @@
+"""Accounts and sign-ins."""
+
+from sqlite_utils import Database
+
+
+def accounts(db: Database) -> None:
+    db.executescript("")
