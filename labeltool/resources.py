@@ -13,7 +13,7 @@ CACHE_VARIABLE = "LABELTOOL_CACHE"
 WEIGHTS_VARIABLE = "LABELTOOL_WEIGHTS"
 
 
-def shipped(folder: Literal["pages", "models", "data"]) -> Path:
+def shipped(folder: Literal["pages", "models", "data", "firmware"]) -> Path:
     """They lie inside the package in a wheel, and beside it in a checkout."""
     packed = PACKAGE / "shipped" / folder
     return packed if packed.is_dir() else PACKAGE.parent / folder

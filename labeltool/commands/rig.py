@@ -11,9 +11,10 @@ commands = click.Group()
 
 @commands.command()
 @click.option("--camera", help="A camera's number, a stream's address, a video, a folder of photos, or `simulator`.")
+@click.option("--board", help="The Uno's serial port, `auto` to find it, or `simulator`.")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
 @click.option("--parent", type=int, hidden=True)
-def rig(camera: str | None, port: int, parent: int | None) -> None:
+def rig(camera: str | None, board: str | None, port: int, parent: int | None) -> None:
     """Run the rig by itself, so that it carries on when the app is closed."""
     from labeltool.processes import parent_watch
     from labeltool.rig import server

@@ -1,47 +1,54 @@
 """The app's side of the rig's HTTP interface."""
 
+import ssl
 from functools import cache
 from pathlib import Path
 
 import httpx
 
 from labeltool.errors import RigError
+from labeltool.line_records import Manual, Part, Settings
 from labeltool.processes import is_held
-from labeltool.records import Capture
-from labeltool.rig.messages import ADDRESS, LOCK, Address, Frame, Order, Status
+from labeltool.records import Capture, Record
+from labeltool.rig.messages import ADDRESS, LOCK, REMOTE, Address, Check, Frame, Order, Parcel, Status
 from labeltool.store.bundle import Bundle
 
 NOT_RUNNING = "The rig is not running. Start it on the Rig page, or with `labeltool rig`."
+CONNECT_WAIT_S = 3
 REPLY_WAIT_S = 15
 INSTALL_WAIT_S = 120
 
 
 def is_running(folder: Path) -> bool:
+    """On this computer."""
     return is_held(folder / LOCK)
 
 
-class RigClient:
-    """Speaks to the rig that keeps its state in `folder`."""
+def is_remote(folder: Path) -> bool:
+    return (folder / REMOTE).is_file()
 
-    def __init__(self, folder: Path) -> None:
-        # An address outlives its rig, and by then the port may be a stranger's.
-        if not is_running(folder):
-            raise RigError(NOT_RUNNING)
-        try:
-            self._address = Address.model_validate_json((folder / ADDRESS).read_bytes())
-        except FileNotFoundError as error:
-            raise RigError("The rig is starting. Try again in a moment.") from error
+
+class RigClient:
+    """Speaks to the rig that keeps its state in `folder`, or to the one that is paired there."""
+
+    def __init__(self, folder: Path, address: Address | None = None) -> None:
+        self.address = address or _address_in(folder)
 
     def status(self) -> Status:
         return Status.model_validate_json(self._ask("GET", "/status").content)
 
+    def checks(self) -> list[Check]:
+        return [Check.model_validate(check) for check in self._ask("GET", "/checks").json()]
+
     def frame(self) -> Frame:
         return Frame.model_validate_json(self._ask("GET", "/frame").content)
 
+    def snapshot(self, camera: int = 0) -> bytes:
+        """A full photo that is neither judged nor kept."""
+        return self._ask("GET", f"/cameras/{camera}").content
+
     def capture(self, order: Order | None = None) -> Capture:
-        return Capture.model_validate_json(
-            self._ask("POST", "/captures", (order or Order()).model_dump_json().encode()).content
-        )
+        return Capture.model_validate_json(self._tell("/captures", order or Order()).content)
 
     def waiting(self) -> list[Capture]:
         return [Capture.model_validate(capture) for capture in self._ask("GET", "/captures").json()]
@@ -53,23 +60,73 @@ class RigClient:
     def acknowledge(self, capture: Capture) -> None:
         self._ask("DELETE", f"/captures/{capture.uid}")
 
-    def install(self, bundle: Bundle) -> None:
-        self._ask("PUT", f"/model/{bundle.digest}", bundle.archive(), INSTALL_WAIT_S)
+    def install(self, bundle: Bundle, *, trial: bool = False) -> None:
+        """A version on `trial` sends nothing to the good bin. Installing it again without ends the trial."""
+        self._ask("PUT", f"/model/{bundle.digest}{'?trial' * trial}", bundle.archive(), INSTALL_WAIT_S)
+
+    def configure(self, settings: Settings) -> None:
+        self._tell("/settings", settings)
+
+    def start_line(self) -> None:
+        self._ask("POST", "/line/start")
+
+    def stop_line(self) -> None:
+        self._ask("POST", "/line/stop")
+
+    def set_by_hand(self, manual: Manual) -> None:
+        self._tell("/line/manual", manual)
+
+    def acknowledge_alarm(self, uid: str) -> None:
+        self._ask("DELETE", f"/line/alarms/{uid}")
+
+    def parcels(self) -> list[Parcel]:
+        """The oldest few."""
+        return [Parcel.model_validate(parcel) for parcel in self._ask("GET", "/parts").json()]
+
+    def view(self, part: Part, number: int) -> bytes | None:
+        """None if the part has been acknowledged meanwhile."""
+        return self._ask("GET", f"/parts/{part.uid}/{number}").content or None
+
+    def acknowledge_part(self, part: Part) -> None:
+        self._ask("DELETE", f"/parts/{part.uid}")
+
+    def _tell(self, path: str, message: Record) -> httpx.Response:
+        return self._ask("POST", path, message.model_dump_json().encode())
 
     def _ask(
         self, method: str, path: str, content: bytes | None = None, wait_s: float = REPLY_WAIT_S
     ) -> httpx.Response:
-        headers = {"Authorization": f"Bearer {self._address.token}"}
+        address, timeout = self.address, httpx.Timeout(wait_s, connect=CONNECT_WAIT_S)
+        headers = {"Authorization": f"Bearer {address.token}"}
         try:
-            reply = _http().request(method, self._address.url + path, content=content, headers=headers, timeout=wait_s)
+            reply = _http(address.certificate).request(
+                method, address.url + path, content=content, headers=headers, timeout=timeout
+            )
         except httpx.TransportError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise RigError(f"{address.url} is not the rig that was paired. Pair with it again.") from error
             raise RigError("The rig does not answer. Check it on the Rig page.") from error
         if reply.is_error:
             raise RigError(reply.text)
         return reply
 
 
+def _address_in(folder: Path) -> Address:
+    remote = is_remote(folder)
+    # An address outlives its rig, and by then the port may be a stranger's.
+    if not remote and not is_running(folder):
+        raise RigError(NOT_RUNNING)
+    try:
+        return Address.model_validate_json((folder / (REMOTE if remote else ADDRESS)).read_bytes())
+    except FileNotFoundError as error:
+        raise RigError("The rig is starting. Try again in a moment.") from error
+
+
 @cache
-def _http() -> httpx.Client:
-    """It ignores proxy settings, which would send photos and the token off this computer."""
-    return httpx.Client(trust_env=False, limits=httpx.Limits(keepalive_expiry=2))
+def _http(certificate: str | None) -> httpx.Client:
+    """It trusts that one certificate under any name, and ignores proxy settings, which would give away the token."""
+    trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trust.check_hostname = False
+    if certificate:
+        trust.load_verify_locations(cadata=certificate)
+    return httpx.Client(verify=trust, trust_env=False, limits=httpx.Limits(keepalive_expiry=2))

@@ -60,7 +60,8 @@ def make_app(station: Station, token: str) -> Starlette:
     async def install(request: Request) -> Response:
         if not 0 < int(request.headers.get("content-length", 0)) <= MAX_ARCHIVE_BYTES:
             raise RigError(f"A pushed version must state its size, of at most {MAX_ARCHIVE_BYTES // 2**20} MiB.")
-        await run_in_threadpool(station.install, await request.body(), request.path_params["digest"])
+        trial = "trial" in request.query_params
+        await run_in_threadpool(station.install, await request.body(), request.path_params["digest"], trial=trial)
         return Response(status_code=204)
 
     def refuse(request: Request, error: Exception) -> Response:
@@ -70,6 +71,7 @@ def make_app(station: Station, token: str) -> Starlette:
         routes=[
             Route("/status", reply(station.status)),
             Route("/frame", reply(station.frame)),
+            Route("/cameras/{camera:int}", lambda request: Response(station.photo(**request.path_params))),
             Route("/captures", capture, methods=["POST"]),
             Route("/captures", waiting),
             Route("/captures/{uid}", photo),

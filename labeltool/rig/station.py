@@ -27,6 +27,7 @@ class Station:
         self._models = folder / "models"
         self._pointer = folder / "current"
         self._installing = threading.Lock()
+        self._trial = False
         self._classifier = self._restore()
 
     def status(self) -> Status:
@@ -36,6 +37,7 @@ class Station:
             simulated=bool(camera and camera.simulated),
             version=classifier.manifest.name if classifier else None,
             digest=classifier.digest if classifier else None,
+            trial=bool(classifier and self._trial),
             waiting=len(self.outbox.waiting()),
         )
 
@@ -43,6 +45,9 @@ class Station:
         scene, classifier = self._need_camera().preview(), self._classifier
         jpeg = base64.b64encode(encode_jpeg(scene, quality=80)).decode()
         return Frame(jpeg=jpeg, boxes=classifier.preparer.locate(scene) if classifier else ())
+
+    def photo(self, camera: int) -> bytes:
+        return self._need_camera().capture().data
 
     def capture(self, order: Order) -> Capture:
         """The verdict is on the very bytes that are kept, so the app will see what the rig saw."""
@@ -58,7 +63,7 @@ class Station:
         self.outbox.add(capture, shot.data)
         return capture
 
-    def install(self, archive: bytes, digest: str) -> None:
+    def install(self, archive: bytes, digest: str, *, trial: bool = False) -> None:
         """Check a pushed version, then swap it in by replacing one small file. Until then the old one runs."""
         with self._installing:
             bundle = Bundle.in_archive(archive, digest)
@@ -66,8 +71,8 @@ class Station:
             classifier.check_samples(bundle)
             folder = self._models / uuid4().hex
             write_folder(folder, files)
-            write_whole(self._pointer, f"{folder.name} {digest}".encode())
-            self._classifier = classifier
+            write_whole(self._pointer, f"{folder.name} {digest}{' trial' * trial}".encode())
+            self._classifier, self._trial = classifier, trial
             for old in set(self._models.iterdir()) - {folder}:
                 shutil.rmtree(old, ignore_errors=True)
 
@@ -75,7 +80,8 @@ class Station:
         if not self._pointer.is_file():
             return None
         try:
-            name, digest = self._pointer.read_text().split()
+            name, digest, *trial = self._pointer.read_text().split()
+            self._trial = bool(trial)
             return Classifier(Bundle.in_folder(self._models / name, digest))
         except (LabeltoolError, ValueError) as error:
             logger.warning("Starting without a model, until the app sends it again. %s", error)

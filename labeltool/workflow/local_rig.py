@@ -1,26 +1,54 @@
-"""Run a rig on this computer for as long as the app runs."""
+"""Choose the rig's cameras and board, and run it on this computer for as long as the app runs."""
 
 import subprocess
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from labeltool import processes
 from labeltool.errors import RigError
-from labeltool.rig.client import RigClient, is_running
+from labeltool.records import Role
+from labeltool.rig import devices
+from labeltool.rig.client import RigClient, is_remote, is_running
+from labeltool.rig.devices import Device
 from labeltool.rig.messages import Status
+from labeltool.store import audit
 from labeltool.store.workspace import Workspace
+from labeltool.workflow import rights
 
 CAMERA_SETTING = "camera"
+"""A source a line."""
+BOARD_SETTING = "board"
+MAX_CAMERAS = 6
 START_WAIT_S = 60
+STOP_WAIT_S = 5
 
 _started: dict[Path, subprocess.Popen[bytes]] = {}
 _changing = threading.RLock()
 
 
+def cameras_of(workspace: Workspace) -> list[str]:
+    return (workspace.setting(CAMERA_SETTING) or "").splitlines()
+
+
 def camera_of(workspace: Workspace) -> str | None:
-    return workspace.setting(CAMERA_SETTING)
+    return next(iter(cameras_of(workspace)), None)
+
+
+def port_of(workspace: Workspace) -> str | None:
+    return workspace.setting(BOARD_SETTING) or None
+
+
+def list_cameras(workspace: Workspace) -> list[Device]:
+    """This computer's USB cameras, with those that the rig is using. It takes a second or two."""
+    chosen = [Device(source, f"Camera {source}") for source in cameras_of(workspace) if source.isdecimal()]
+    return sorted({*chosen, *devices.cameras()}, key=lambda camera: int(camera.source))
+
+
+def list_ports() -> list[Device]:
+    return devices.ports()
 
 
 def is_simulated(workspace: Workspace) -> bool:
@@ -30,7 +58,7 @@ def is_simulated(workspace: Workspace) -> bool:
 
 def has_camera(workspace: Workspace) -> bool:
     running = status(workspace)
-    return bool(running.camera if running else camera_of(workspace))
+    return bool(running.camera if running else camera_of(workspace) or is_remote(workspace.rig))
 
 
 def status(workspace: Workspace) -> Status | None:
@@ -40,23 +68,38 @@ def status(workspace: Workspace) -> Status | None:
         return None
 
 
+def take_photo(workspace: Workspace, camera: int = 0) -> bytes:
+    """A full photo under the rig's light, which is not filed. Cameras are counted from 0."""
+    start(workspace)
+    return RigClient(workspace.rig).snapshot(camera)
+
+
 def start(workspace: Workspace) -> None:
-    """With the camera that was last chosen. A rig that is already running is left alone."""
+    """With the hardware that was last chosen. A rig that is already running, or is paired, is left alone."""
     with _changing:
-        if not is_running(workspace.rig):
-            _launch(workspace, camera_of(workspace))
+        if not is_running(workspace.rig) and not is_remote(workspace.rig):
+            _launch(workspace, cameras_of(workspace), port_of(workspace))
 
 
 def use_camera(workspace: Workspace, source: str) -> None:
-    """Restart the rig with another camera, and remember it."""
-    if not source:
+    use_hardware(workspace, [source], port_of(workspace))
+
+
+def use_hardware(workspace: Workspace, cameras: Sequence[str], port: str | None) -> None:
+    """Restart the rig with these, and remember them. `port` is a serial port, `auto`, `simulator`, or None."""
+    rights.require(workspace, Role.ADMINISTRATOR)
+    if not cameras or not all(len(source.strip().splitlines()) == 1 for source in cameras):
         raise RigError("Say which camera, address or folder to use.")
+    if len(set(cameras)) < len(cameras) or len(cameras) > MAX_CAMERAS:
+        raise RigError(f"Name each camera once, and at most {MAX_CAMERAS}.")
     with _changing:
-        stop(workspace)
-        if status(workspace):
-            raise RigError("The rig was started by a command. Stop it there to choose its camera here.")
-        _launch(workspace, source)
-        workspace.set_setting(CAMERA_SETTING, source)
+        _stop_for_a_change(workspace)
+        _launch(workspace, cameras, port)
+        with workspace.db.writing():
+            workspace.set_setting(CAMERA_SETTING, "\n".join(source.strip() for source in cameras))
+            workspace.set_setting(BOARD_SETTING, port or "")
+            # Not the sources, which may hold a password.
+            audit.note(workspace, "chose the rig's hardware", f"cameras: {len(cameras)}, board: {port or 'none'}")
 
 
 def stop(workspace: Workspace) -> None:
@@ -65,15 +108,25 @@ def stop(workspace: Workspace) -> None:
         if process := _started.pop(workspace.folder, None):
             process.terminate()
             with suppress(subprocess.TimeoutExpired):
-                process.wait(5)
+                process.wait(STOP_WAIT_S)
             process.kill()
             process.wait()
 
 
-def _launch(workspace: Workspace, source: str | None) -> None:
+def _stop_for_a_change(workspace: Workspace) -> None:
+    if is_remote(workspace.rig):
+        raise RigError("The rig is on another machine. Choose its cameras there, or unpair it first.")
+    if (running := status(workspace)) and running.line.state in ("running", "stopping"):
+        raise RigError("The line is running. Stop it first.")
+    stop(workspace)
+    if status(workspace):
+        raise RigError("The rig was started by a command. Stop it there to choose its camera here.")
+
+
+def _launch(workspace: Workspace, cameras: Sequence[str], port: str | None) -> None:
     log = workspace.cache / "rig.log"
-    camera = [f"--camera={source}"] if source else []
-    process = processes.start(["labeltool", "-w", str(workspace.folder), "rig", *camera], log)
+    hardware = [*(f"--camera={source}" for source in cameras), f"--board={port or ''}"]
+    process = processes.start(["labeltool", "-w", str(workspace.folder), "rig", *hardware], log)
     _started[workspace.folder] = process
     deadline = time.monotonic() + START_WAIT_S
     while status(workspace) is None:

@@ -39,7 +39,7 @@ class VideoCamera:
     simulated = False
 
     def __init__(self, source: str) -> None:
-        _silence_opencv()
+        silence_opencv()
         self.description = _describe(source)
         self._source = source
         self._closed = threading.Event()
@@ -160,7 +160,7 @@ def _describe(source: str) -> str:
     return f"The camera at {url['host']}" if url else "The network camera"
 
 
-def _silence_opencv() -> None:
+def silence_opencv() -> None:
     """It would log every retry, several a second, and some of its lines hold the whole URL."""
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     if "OPENCV_LOG_LEVEL" not in os.environ:
