@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -13,7 +13,6 @@ from pydantic import (
     ConfigDict,
     Field,
     NonNegativeInt,
-    PositiveFloat,
     PositiveInt,
     ValidationError,
     model_validator,
@@ -90,18 +89,60 @@ class Limits(Section):
         return self
 
 
+THREADS = {
+    "M3": (0.5, 2.874, 2.980),
+    "M4": (0.7, 3.838, 3.978),
+    "M5": (0.8, 4.826, 4.976),
+    "M6": (1.0, 5.794, 5.974),
+    "M8": (1.25, 7.760, 7.972),
+    "M10": (1.5, 9.732, 9.968),
+}
+"""Coarse threads of class 6g (ISO 965-2): the pitch, and the least and greatest major diameter, in millimetres."""
+
+PITCH_SLACK = 0.02
+"""The standard has no limits for the pitch itself. These tell one thread from another."""
+
+Dimension = Literal["diameter", "pitch", "length"]
+DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
+
+
 class Tolerances(Section):
     """In millimetres. A dimension with none is measured, but sorts nothing."""
 
+    thread: str | None = None
+    """One of `THREADS`. It gives the diameter and the pitch their limits, unless they have their own."""
     diameter: Limits | None = None
     pitch: Limits | None = None
     length: Limits | None = None
+    rejects_in_a_row: Annotated[int, Field(ge=2, le=1000)] = 5
+    """So many parts that are not good suspend the line."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_thread(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("thread") is None:
+            return given
+        thread = str(given["thread"]).strip().upper()
+        if thread not in THREADS:
+            raise ValueError(f"thread must be one of {', '.join(THREADS)}; for another, give diameter and pitch")
+        pitch, low, high = THREADS[thread]
+        around = Limits(low=round(pitch * (1 - PITCH_SLACK), 4), high=round(pitch * (1 + PITCH_SLACK), 4))
+        return {"diameter": Limits(low=low, high=high), "pitch": around, **given, "thread": thread}
+
+    @property
+    def limits(self) -> dict[Dimension, Limits]:
+        """Of the dimensions that have any."""
+        return {name: limits for name in DIMENSIONS if (limits := getattr(self, name))}
 
 
 class Calibration(Section):
-    mm_per_px: PositiveFloat
+    mm_per_px: Annotated[float, Field(gt=0, allow_inf_nan=False)]
     size: tuple[PositiveInt, PositiveInt]
     """The width and height of the photos that it holds for."""
+    edge_px: Annotated[float, Field(ge=-10, le=10)] = 0
+    """How much wider than they are things look, whatever their size. It takes pins of two sizes to find."""
+    uncertainty: Annotated[float, Field(ge=0, le=0.1)] = 0
+    """Of the scale, as a share of it, at 95%."""
 
 
 class Profile(Section):
@@ -133,6 +174,10 @@ class Profile(Section):
             raise ValueError("a part has no reference, patches or pads; remove them, or make it a cartridge")
         if self.kind == "cartridge" and (self.align or self.aspect):
             raise ValueError("align and aspect are for parts; a cartridge is aligned to its reference photo")
+        if self.kind == "cartridge" and (self.region or self.calibration or self.tolerances != Tolerances()):
+            raise ValueError("region, tolerances and calibration are for parts; remove them")
+        if self.kind == "part" and self.read_window:
+            raise ValueError("read_window is for cartridges; remove it")
         return self
 
     @property

@@ -1,0 +1,171 @@
+"""A screw's major diameter, pitch and overall length in pixels, from its outline."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy.ndimage import median_filter, uniform_filter1d
+from scipy.signal import find_peaks, peak_widths
+from scipy.special import erf, ndtri
+
+from labeltool.errors import BadPhotoError
+from labeltool.profiles import Area, Dimension
+from labeltool.records import Rgb
+from labeltool.vision import geometry
+from labeltool.vision.dimensions import Measurement, Span
+from labeltool.vision.geometry import Floats
+from labeltool.vision.silhouette import Edge, Silhouette, trace
+
+_LEAST_CRESTS = 3
+_LEAST_DEPTH = 0.025
+"""Of a thread, as a share of the part's width."""
+_FULL_HEIGHT = 0.015
+"""A crest that falls short of the others by more than this share of the diameter is run-out, tip or damage."""
+_EDGE_DOUBT_PX = 0.3
+"""What is left of an edge pair's bias after calibration, at 95%."""
+_NO_THREAD = "No thread was found. Lay the screw on its side, with at least three turns in view on each edge."
+_NO_PIN = "This is not a plain pin: its sides are not straight and parallel."
+_BLURRED = "The photo is too blurred to measure. Focus the camera, and let the part come to rest."
+_SIGNS = (-1, 1)
+
+
+@dataclass(frozen=True)
+class _Crests:
+    """Along one side."""
+
+    along: Floats
+    out: Floats
+    rounding: float = 0
+    """How much of `out` makes up for blur."""
+
+
+@dataclass(frozen=True)
+class _Found:
+    span: Span
+    lines: Floats
+    """(lines, 2, 2): the ends of each, in the strip."""
+
+
+def measure(photo: Rgb, region: Area | None = None, *, pin: bool = False) -> Measurement:
+    """Measure the one screw in the photo, or in a region of it. A `pin` has no thread, and so no pitch."""
+    size = geometry.size_of(photo)
+    rows, columns = geometry.window(region or (0, 0, 1, 1), size)
+    try:
+        outline = trace(photo[rows, columns])
+        found = _dimensions(outline, pin)
+    except BadPhotoError as error:
+        return Measurement(size=size, problem=str(error))
+    to_photo = outline.to_photo + np.array([[0, 0, columns.start], [0, 0, rows.start]])
+    edges = {name: (cv2.transform(one.lines, to_photo) / size).round(5).tolist() for name, one in found.items()}
+    return Measurement(size=size, px={name: one.span for name, one in found.items()}, edges=edges)
+
+
+def _dimensions(outline: Silhouette, pin: bool) -> dict[Dimension, _Found]:
+    blur = _blur(outline.sides)
+    if blur > outline.reach / 3:
+        raise BadPhotoError(_BLURRED)
+    width = float(np.median(outline.sides[0].out + outline.sides[1].out))
+    crests = [_Crests(side.along, side.out) if pin else _crests(side, width, blur) for side in outline.sides]
+    diameter, axis = _diameter(*crests)
+    if pin and (np.ptp(diameter.lines[0, :, 0]) < np.ptp(crests[0].along) / 2 or _is_ridged(outline.sides[0], width)):
+        raise BadPhotoError(_NO_PIN)
+    found: dict[Dimension, _Found] = {"diameter": diameter, "length": _length(outline.ends, axis, width, blur)}
+    return found if pin else found | {"pitch": _pitch(crests, diameter, axis)}
+
+
+def _blur(sides: tuple[Edge, Edge]) -> float:
+    """Square to the outline. A slanting edge looks softer along a column than it is."""
+    square = [side.blur / np.hypot(1, np.gradient(uniform_filter1d(side.out, 3))) for side in sides]
+    return float(np.median(np.concatenate(square)))
+
+
+def _is_ridged(side: Edge, width: float) -> bool:
+    return len(find_peaks(side.out, prominence=max(_LEAST_DEPTH * width, 2), width=2)[0]) >= _LEAST_CRESTS
+
+
+def _crests(side: Edge, width: float, blur: float) -> _Crests:
+    """The peaks of the outline that follow one another at an even spacing, which leaves out the head."""
+    peaks, shape = find_peaks(side.out, prominence=max(_LEAST_DEPTH * width, 2), width=2, wlen=max(width, 3))
+    middles = (shape["left_ips"] + shape["right_ips"]) / 2
+    if len(peaks) < _LEAST_CRESTS:
+        raise BadPhotoError(_NO_THREAD)
+    gaps = np.diff(middles)
+    even = np.abs(gaps / np.median(gaps) - 1) < 0.2
+    kept = np.append(even, False) | np.append(False, even)
+    if kept.sum() < _LEAST_CRESTS:
+        raise BadPhotoError(_NO_THREAD)
+    tops = np.array([_top(side.out, peak, blur) for peak in peaks[kept]])
+    rounding = _rounding(side.out, peaks[kept], tops - blur, blur)
+    return _Crests(side.along[0] + middles[kept], tops + rounding, rounding)
+
+
+def _top(out: Floats, peak: int, blur: float) -> float:
+    """The mean of the middle of a crest. Its highest point alone would be raised by noise."""
+    depth = np.array([blur]), np.array([0], np.intp), np.array([len(out) - 1], np.intp)
+    _, _, left, right = peak_widths(out, [peak], 1, depth)
+    middle = (left + right) / 2 + (right - left) * np.linspace(-0.12, 0.12, 7)
+    return float(np.interp(middle, np.arange(len(out)), out).mean())
+
+
+def _rounding(out: Floats, peaks: np.ndarray, levels: Floats, blur: float) -> float:
+    """How far blur has worn the crests down.
+
+    Blur along the axis leaves a crest of half-width h only erf(h / blur√2) as dark as the body, so the halfway level is
+    met further in, where the edge's own profile Φ has made up for that.
+    """
+    depths = out[peaks] - levels, np.zeros_like(peaks), np.full_like(peaks, len(out) - 1)
+    half_width = np.median(peak_widths(out, peaks, 1, depths)[0]) / 2
+    return float(blur * ndtri(0.5 / max(erf(half_width / (blur * np.sqrt(2))), 0.65)))
+
+
+def _diameter(first: _Crests, second: _Crests) -> tuple[_Found, Floats]:
+    """The gap between the lines of full crests, and the axis as slope and intercept.
+
+    Opposite crests lie half a pitch apart, so each is taken against the line between its two opposite neighbours.
+    """
+    along = np.union1d(first.along, second.along)
+    along = along[(along >= max(first.along[0], second.along[0])) & (along <= min(first.along[-1], second.along[-1]))]
+    if len(along) < _LEAST_CRESTS:
+        raise BadPhotoError(_NO_THREAD)
+    near, far = (np.interp(along, side.along, side.out) for side in (first, second))
+    widths = near + far
+    usual = np.quantile(widths, 0.75, method="lower")
+    full = np.argsort(np.abs(widths - usual))[: max((np.abs(widths / usual - 1) < _FULL_HEIGHT).sum(), _LEAST_CRESTS)]
+    axis = np.polyfit(along[full], (far - near)[full] / 2, 1)
+    width = np.median(widths[full])
+    doubt = np.linalg.norm([_EDGE_DOUBT_PX, 2 * widths[full].std(), (first.rounding + second.rounding) / 2])
+    ends = np.array([along[full].min(), along[full].max()])
+    lines = [np.column_stack([ends, np.polyval(axis, ends) + sign * width / 2]) for sign in _SIGNS]
+    return _Found(Span(value=width / np.hypot(1, axis[0]), uncertainty=doubt), np.array(lines)), axis
+
+
+def _pitch(crests: list[_Crests], diameter: _Found, axis: Floats) -> _Found:
+    """The slope of the crests' places against their count, with both sides in one fit."""
+    rough = np.median(np.concatenate([np.diff(side.along) for side in crests]))
+    start, end = diameter.lines[0, :, 0] + (-rough, rough)
+    inner = [(side.along > start) & (side.along < end) for side in crests]
+    full = [replace(side, along=side.along[at], out=side.out[at]) for side, at in zip(crests, inner, strict=True)]
+    turns = [np.cumsum(np.rint(np.diff(side.along, prepend=side.along[:1]) / rough)) for side in full]
+    if min(map(len, turns)) < 2 or sum(map(len, turns)) < 5:
+        raise BadPhotoError(_NO_THREAD)
+    count = np.concatenate([one - one.mean() for one in turns])
+    place = np.concatenate([side.along - side.along.mean() for side in full]) * np.hypot(1, axis[0])
+    (pitch, _), spread = np.polyfit(count, place, 1, cov=True)
+    ticks = [
+        [(x, sign * out), (x, sign * (out + rough / 3))]
+        for sign, side in zip(_SIGNS, full, strict=True)
+        for x, out in zip(side.along, side.out, strict=True)
+    ]
+    return _Found(Span(value=pitch, uncertainty=2.5 * np.sqrt(spread[0, 0])), np.array(ticks))
+
+
+def _length(ends: tuple[Edge, Edge], axis: Floats, width: float, blur: float) -> _Found:
+    """From end to end along the axis, head included."""
+    along = np.array([1, axis[0]]) / np.hypot(1, axis[0])
+    across = np.array([-along[1], along[0]])
+    lines, length = [], 0.0
+    for sign, end in zip(_SIGNS, ends, strict=True):
+        out = median_filter(end.out * along[0] + sign * end.along * along[1], 5).max()
+        lines.append((0, axis[1]) + (sign * out - axis[1] * along[1]) * along + np.outer(_SIGNS, across) * width)
+        length += out
+    return _Found(Span(value=length, uncertainty=np.hypot(_EDGE_DOUBT_PX, blur)), np.array(lines))

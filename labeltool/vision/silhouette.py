@@ -1,0 +1,107 @@
+"""The outline of the one long part in a photo, to a fraction of a pixel.
+
+An edge lies where the light is halfway between the background beside it and the part just inside it. Both are taken
+at that very place, so uneven light and soft shadows do not move it.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from labeltool.errors import BadPhotoError
+from labeltool.records import Rgb
+from labeltool.vision import geometry
+from labeltool.vision.geometry import Floats, Picture
+from labeltool.vision.parts import _find_part
+
+_SEARCH_PX = 256
+_LEAST_REACH_PX = 6
+_REACHES_A_PHOTO = 180
+_CODED = np.arange(256) / 255
+_LINEAR = np.where(_CODED <= 0.04045, _CODED / 12.92, ((_CODED + 0.055) / 1.055) ** 2.4)
+"""A lens blurs light, not sRGB values: halfway between two of those lies inside a dark part."""
+
+
+@dataclass(frozen=True)
+class Edge:
+    """The outline as seen from one side of the strip, in pixels."""
+
+    along: Floats
+    out: Floats
+    """How far the part reaches towards that side, from the strip's middle."""
+    blur: Floats
+    """The standard deviation of the blur, in the direction of `out`."""
+
+
+@dataclass(frozen=True)
+class Silhouette:
+    """The part lies nearly level in a strip, whose x and y are counted from its middle."""
+
+    sides: tuple[Edge, Edge]
+    """Towards negative y, and positive."""
+    ends: tuple[Edge, Edge]
+    """Towards negative x, and positive."""
+    to_photo: Floats
+    """The affine transform from the strip to the photo."""
+    reach: int
+    """How far to each side of an edge the light was taken."""
+
+
+def trace(photo: Rgb) -> Silhouette:
+    grey = np.asarray(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), np.uint8)
+    small = geometry.resize(grey, geometry.fitted(geometry.size_of(grey), _SEARCH_PX))
+    found, problem = _find_part(small)
+    if found is None or problem:
+        raise BadPhotoError(problem)
+    reach = max(_LEAST_REACH_PX, max(grey.shape) // _REACHES_A_PHOTO)
+    points = (np.argwhere(found)[:, ::-1] + 0.5) * np.divide(grey.shape, small.shape)[::-1]
+    strip, to_photo = _level(grey, points, margin=5 * reach)
+    is_dark = np.median(small[found]) < np.median(small[~found])
+    mask, light = _mask(strip if is_dark else 255 - strip), _LINEAR if is_dark else 1 - _LINEAR
+    sides, ends = (
+        (_edge(pixels, part, light, reach), _edge(pixels[::-1], part[::-1], light, reach))
+        for pixels, part in ((strip, mask), (strip.T, mask.T))
+    )
+    return Silhouette(sides, ends, to_photo, reach)
+
+
+def _level(grey: Picture, points: Floats, margin: int) -> tuple[Picture, Floats]:
+    """A strip round the points, along their principal axis and at the photo's own scale."""
+    axes = np.linalg.eigh(np.cov(points.T))[1][:, ::-1]
+    turned = points @ axes
+    size = np.ptp(turned, axis=0).astype(int) + 2 * margin
+    middle = axes @ (turned.min(axis=0) + turned.max(axis=0)) / 2
+    warp = np.column_stack([axes, middle - 0.5 - axes @ (size - 1) / 2])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    strip = cv2.warpAffine(grey, warp, size.tolist(), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(strip, np.uint8), np.column_stack([axes, middle])
+
+
+def _mask(strip: Picture) -> NDArray[np.bool_]:
+    """The largest dark blob, which leaves out dust. The threshold is below Otsu's, which falls in a soft shadow."""
+    sample = np.ascontiguousarray(strip[::4, ::4])
+    otsu = cv2.threshold(sample, 0, 255, cv2.THRESH_OTSU)[0]
+    dark = cv2.blur(strip, (3, 3)) <= (2 * otsu + sample[sample <= otsu].mean()) / 3
+    outlines = cv2.findContours(dark.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    largest = sorted(outlines, key=cv2.contourArea)[-1:]
+    return np.asarray(cv2.drawContours(np.zeros_like(strip), largest, -1, 1, cv2.FILLED), np.uint8).view(bool)
+
+
+def _edge(strip: Picture, mask: NDArray[np.bool_], light: Floats, reach: int) -> Edge:
+    """Where each column first meets the part, coming from row 0."""
+    columns = np.flatnonzero(mask.any(axis=0))
+    first = mask.argmax(axis=0)[columns] - reach
+    values = light[strip[np.clip(first + np.arange(2 * reach)[:, None], 0, len(strip) - 1), columns]]
+    outside, inside = values[: reach // 3].mean(axis=0), np.quantile(values[-2 * reach // 3 :], 0.4, axis=0)
+    cover = (outside - values) / np.maximum(outside - inside, 1e-3)
+    row = np.maximum((cover >= 0.5).argmax(axis=0), 1)
+    before, after = (cover[at, np.arange(len(columns))] for at in (row - 1, row))
+    step, crossed = np.maximum(after - before, 1e-3), (before < 0.5) & (after >= 0.5)
+    if crossed.sum() < 2 * reach:
+        raise BadPhotoError("The part has no clear outline. Check the focus, the light and the background.")
+    out = (len(strip) - 1) / 2 - (first + row - (after - 0.5) / step)
+    along = columns - (strip.shape[1] - 1) / 2
+    whole = (np.interp(along, along[crossed], known[crossed]) for known in (out, 1 / (step * np.sqrt(2 * np.pi))))
+    return Edge(along, *whole)
