@@ -173,7 +173,8 @@ class Photo:
     specimen_id: int
 
 
-Source = Literal["label", "capture", "review", "import"]
+Source = Literal["label", "capture", "review", "import", "second"]
+"""`second` is a blind second opinion. It is compared with the label that counts, and never takes its place."""
 Action = Literal["verdict", "undo", "reread"]
 
 
@@ -199,6 +200,12 @@ class Answer(Record):
     marks: tuple[Mark, ...] = Field(default=(), max_length=100)
     shown_version: str | None = Field(default=None, max_length=64)
     """The model version whose prediction was on screen. None is a blind reading."""
+    shown_verdict: Verdict | None = None
+    """In Review: what that version said."""
+    reason: str | None = Field(default=None, max_length=500)
+    """In Review: why the label was corrected."""
+    explanation: Literal["right", "wrong"] | None = None
+    """In Review: whether that version looked at the right place."""
     undoes: str | None = None
     """The uid of the answer that an `undo` takes back."""
 

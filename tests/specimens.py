@@ -40,6 +40,7 @@ def add(workspace, seed, **filing):
 
 
 def say(workspace, photo, verdict=None, **fields):
+    fields.setdefault("reason", "Misread" if fields.get("source") == "review" else None)
     answer = Answer(**{"photo_id": photo.id, "person": "tester", "source": "label", "verdict": verdict} | fields)
     label.record(workspace, answer)
     return answer

@@ -12,7 +12,7 @@ from labeltool.learning.network import Network
 from labeltool.learning.ranking import rank
 from labeltool.recipes import default_recipe, load_recipe
 from labeltool.records import Method, Progress
-from labeltool.store import queue, specimens, versions
+from labeltool.store import drafts, queue, specimens, versions
 from labeltool.store.jobs import Job
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import cache
@@ -34,8 +34,10 @@ class Tasks:
         with torch.enable_grad(), torch.random.fork_rng(devices=[]):
             return getattr(self, job.kind)(progress, **job.arguments)
 
-    def chart(self, progress: Progress) -> str:
-        classroom = self._usual(progress)
+    def chart(self, progress: Progress, *, trial: str | None = None) -> str:
+        """`trial` names a set-up that is being tried and is not saved yet."""
+        workspace = self._workspace.pinned(drafts.trial(self._workspace, trial) if trial else None)
+        classroom = Classroom(workspace, default_recipe(workspace.profile), progress)
         draft = making.chart_alone(classroom)
         versions.add(classroom.workspace, draft.manifest, draft.files)
         return versions.CHART

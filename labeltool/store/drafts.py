@@ -40,7 +40,9 @@ def read(workspace: Workspace, name: str) -> bytes:
 
 def keep_trial(workspace: Workspace, setup: Setup) -> str:
     """Hand the worker a set-up that is not saved. Return the name under which `trial` finds it."""
-    return " ".join(keep(workspace, part) for part in (setup.profile.model_dump_json().encode(), setup.reference or b""))
+    return " ".join(
+        keep(workspace, part) for part in (setup.profile.model_dump_json().encode(), setup.reference or b"")
+    )
 
 
 def trial(workspace: Workspace, name: str) -> Setup:

@@ -3,31 +3,43 @@
 import json
 from collections.abc import Iterable, Sequence
 
+from pydantic import TypeAdapter
+
 from labeltool.records import Answer, Label, Photo, now
 from labeltool.store.workspace import Workspace
 
 JSON_COLUMNS = ("levels", "marks")
+COUNTING = """(
+    SELECT id FROM standing_labels
+    WHERE specimen_id = specimens.id AND action = 'verdict' AND source != 'second'
+    AND (specimens.split = 'train' OR shown_version IS NULL)
+    AND NOT (verdict = 'normal' AND EXISTS (SELECT 1 FROM photos WHERE specimen_id = specimens.id AND unseen))
+    ORDER BY source = 'review' DESC, id DESC LIMIT 1
+)"""
+"""The label that counts: a reviewer's before any other, then the latest. On the test set, only a blind one."""
+
+_ANSWERS = TypeAdapter(tuple[Answer, ...])
 
 
-def add(workspace: Workspace, answer: Answer) -> None:
-    db = workspace.db
+def add(workspace: Workspace, *answers: Answer) -> None:
+    db, columns = workspace.db, ", ".join(Answer.model_fields)
+    values = ", ".join(f"json_extract(value, '$.{name}')" for name in Answer.model_fields)
     with db.writing():
-        row = answer.model_dump(mode="json") | {"created_at": now()}
-        row |= {column: json.dumps(row[column]) for column in JSON_COLUMNS}
-        db.run(f"INSERT INTO labels ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", list(row.values()))
-        settle(workspace, db.value("SELECT specimen_id FROM photos WHERE id = ?", [answer.photo_id]))
+        db.run(
+            f"INSERT INTO labels ({columns}, created_at) SELECT {values}, ? FROM json_each(?) ORDER BY key",
+            [now(), _ANSWERS.dump_json(answers).decode()],
+        )
+        photo_ids = json.dumps([answer.photo_id for answer in answers])
+        settle(
+            workspace,
+            *db.column("SELECT specimen_id FROM photos WHERE id IN (SELECT value FROM json_each(?))", [photo_ids]),
+        )
 
 
-def settle(workspace: Workspace, specimen_id: int) -> None:
-    """Note which label counts: a reviewer's before any other, then the latest. On the test set, only a blind one."""
+def settle(workspace: Workspace, *specimen_ids: int) -> None:
     workspace.db.run(
-        """UPDATE specimens SET label_id = (
-               SELECT id FROM standing_labels
-               WHERE specimen_id = :id AND action = 'verdict' AND (specimens.split = 'train' OR shown_version IS NULL)
-               AND NOT (verdict = 'normal' AND EXISTS (SELECT 1 FROM photos WHERE specimen_id = :id AND unseen))
-               ORDER BY source = 'review' DESC, id DESC LIMIT 1
-           ) WHERE id = :id""",
-        {"id": specimen_id},
+        f"UPDATE specimens SET label_id = {COUNTING} WHERE id IN (SELECT value FROM json_each(?))",
+        [json.dumps(specimen_ids)],
     )
 
 
@@ -35,8 +47,7 @@ def set_unseen(workspace: Workspace, seen: Sequence[Photo], *, unseen: bool) -> 
     """While a part has a view that came after its label and that nobody has judged, it is not normal."""
     for photo in seen:
         workspace.db.run("UPDATE photos SET unseen = ?1 WHERE id = ?2 AND unseen != ?1", [unseen, photo.id])
-    for specimen_id in {photo.specimen_id for photo in seen}:
-        settle(workspace, specimen_id)
+    settle(workspace, *{photo.specimen_id for photo in seen})
 
 
 def with_uid(workspace: Workspace, uid: str | None) -> Label | None:
@@ -47,9 +58,19 @@ def with_ids(workspace: Workspace, ids: Iterable[int]) -> list[Label]:
     return _where(workspace, "id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
 
 
-def history(workspace: Workspace, specimen_id: int) -> list[Label]:
-    """Every row about this specimen, oldest first."""
-    return _where(workspace, "photo_id IN (SELECT id FROM photos WHERE specimen_id = ?)", specimen_id)
+def history(workspace: Workspace, *specimen_ids: int) -> list[Label]:
+    """Every row about these specimens, oldest first."""
+    own = "SELECT id FROM photos WHERE specimen_id IN (SELECT value FROM json_each(?))"
+    return _where(workspace, f"photo_id IN ({own})", json.dumps(specimen_ids))
+
+
+def last_id(workspace: Workspace) -> int:
+    return workspace.db.value("SELECT max(id) FROM labels") or 0
+
+
+def people(workspace: Workspace) -> list[str]:
+    """Everyone who has given a label."""
+    return workspace.db.column("SELECT DISTINCT person FROM labels ORDER BY person")
 
 
 def _where(workspace: Workspace, condition: str, value: object) -> list[Label]:

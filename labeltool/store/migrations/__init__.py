@@ -2,7 +2,7 @@
 
 from sqlite_utils import Migrations
 
-from labeltool.store.migrations import first, lab, line, people, trust
+from labeltool.store.migrations import first, inout, lab, line, people, trust
 
 migrations = Migrations("workspace")
 
@@ -15,5 +15,6 @@ for step in (
     people.accounts,
     lab.specimens_lots_and_controls,
     line.parts_and_alarms,
+    inout.copies_and_watched_files,
 ):
     migrations()(step)
