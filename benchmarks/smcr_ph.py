@@ -10,14 +10,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 import numpy as np
 import pandas as pd
-from rich.console import Console
-from rich.progress import track
 from sklearn.metrics import balanced_accuracy_score
 
 from labeltool.vision.decode import decode
@@ -34,6 +34,14 @@ class Draw(NamedTuple):
 
     train: pd.DataFrame
     test: pd.DataFrame
+
+
+class Result(NamedTuple):
+    labels: str
+    draw: int
+    photos: int
+    errors: int
+    balanced_accuracy: float
 
 
 def write_profile(data: Path, folder: Path) -> Path:
@@ -70,22 +78,18 @@ def draws(data: Path, seeds: range = range(DRAWS)) -> list[Draw]:
     return result
 
 
-def measure(data: Path, count: int = DRAWS, recipe: str = "pad-reader") -> dict[str, Any]:
-    """Balanced accuracy from plain `verdicts` and with `levels`: each one's `mean`, `target` and single `draws`."""
-    scores: dict[str, list[float]] = {kind: [] for kind in TARGETS}
+def measure(data: Path, count: int, recipe: str, kinds: Sequence[str]) -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as scratch:
         profile = write_profile(data, Path(scratch))
-        chosen = draws(data, range(count))
-        for index, draw in enumerate(track(chosen, "Training and testing", console=Console(stderr=True))):
-            for kind, train in (("verdicts", draw.train.drop(columns=PAD)), ("levels", draw.train)):
-                scores[kind].append(_accuracy(profile, Path(scratch, f"{kind}-{index}"), train, draw.test, recipe))
-    return {
-        kind: {"mean": float(np.mean(each)), "target": TARGETS[kind], "draws": each} for kind, each in scores.items()
-    }
+        for (index, draw), kind in product(enumerate(draws(data, range(count))), kinds):
+            train = draw.train if kind == "levels" else draw.train.drop(columns=PAD)
+            called = _called(profile, Path(scratch, f"{kind}-{index}"), train, draw.test, recipe)
+            truth = (draw.test.label == "abnormal").to_numpy()
+            yield Result(kind, index, len(truth), int(np.sum(called != truth)), balanced_accuracy_score(truth, called))
 
 
-def _accuracy(profile: Path, workspace: Path, train: pd.DataFrame, test: pd.DataFrame, recipe: str) -> float:
-    """The test photos never enter the workspace. The score decides, so `unsure` earns nothing."""
+def _called(profile: Path, workspace: Path, train: pd.DataFrame, test: pd.DataFrame, recipe: str) -> np.ndarray:
+    """Which test photos are called abnormal. They never enter the workspace, and `unsure` goes by its score."""
     table = workspace.with_suffix(".csv")
     train.to_csv(table, index=False)
     _labeltool("init", workspace, "--profile", profile)
@@ -93,8 +97,7 @@ def _accuracy(profile: Path, workspace: Path, train: pd.DataFrame, test: pd.Data
     _labeltool("-w", workspace, "train", "--recipe", recipe)
     readings = pd.read_csv(io.StringIO(_labeltool("-w", workspace, "predict", *test.file)))
     scores = readings.set_index(readings.file.map(lambda file: Path(file).name)).score
-    called = scores[[Path(file).name for file in test.file]] >= 0.5
-    return float(balanced_accuracy_score(test.label == "abnormal", called))
+    return scores[[Path(file).name for file in test.file]].to_numpy() >= 0.5
 
 
 def _labeltool(*arguments: str | Path) -> str:
@@ -139,14 +142,19 @@ def _level_name(ph: float) -> str:
 @click.command(help=__doc__)
 @click.option("--draws", "count", type=click.IntRange(min=1), default=DRAWS, show_default=True)
 @click.option("--recipe", default="pad-reader", show_default=True)
-def main(count: int, recipe: str) -> None:
+@click.option("--labels", "kinds", type=click.Choice(list(TARGETS)), multiple=True, default=list(TARGETS))
+def main(count: int, recipe: str, kinds: Sequence[str]) -> None:
     if not os.environ.get("LABELTOOL_DATA"):
         raise click.ClickException("Set LABELTOOL_DATA to the folder that holds smcr-ph.")
-    results = measure(Path(os.environ["LABELTOOL_DATA"]), count, recipe)
-    click.echo("labels,draws,mean_balanced_accuracy,worst,target")
-    for kind, result in results.items():
-        click.echo(f"{kind},{count},{result['mean']:.3f},{min(result['draws']):.3f},{result['target']}")
-    if any(result["mean"] < result["target"] for result in results.values()):
+    results = []
+    for result in measure(Path(os.environ["LABELTOOL_DATA"]), count, recipe, kinds):
+        click.echo(result, err=True)
+        results.append(result)
+    by_kind = pd.DataFrame(results).groupby("labels", sort=False)
+    table = by_kind.balanced_accuracy.agg(draws="size", mean_balanced_accuracy="mean", worst="min")
+    table = table.assign(target=pd.Series(TARGETS)).join(by_kind[["errors", "photos"]].sum())
+    click.echo(table.round(3).to_csv(), nl=False)
+    if recipe == "pad-reader" and (table.mean_balanced_accuracy < table.target).any():
         raise click.ClickException("The mean is below its target.")
 
 

@@ -35,6 +35,8 @@ class History:
     training_loss: list[float] = field(default_factory=list)
     validation_loss: list[float] = field(default_factory=list)
     accuracy: list[float] = field(default_factory=list)
+    logits: list[float] = field(default_factory=list)
+    """Of each held-out photo, after the last epoch."""
 
 
 class Training:
@@ -42,6 +44,7 @@ class Training:
 
     def __init__(self, layers: Layers, canvas: Canvas, settings: Settings, generator: torch.Generator) -> None:
         self.layers, self.canvas, self.settings, self.generator = layers, canvas, settings, generator
+        layers.to(memory_format=torch.channels_last)  # A quarter faster on a CPU.
         self.device = canvas.down.device
         self.optimiser = _optimiser(layers, settings)
         self.schedule = _schedule(self.optimiser, settings)
@@ -83,6 +86,7 @@ class Training:
                 parts.append(self.layers.eval()(self._inputs(examples[start : start + self.settings.batch])).cpu())
             clock.report(doing)
         logits, classes = torch.cat(parts), torch.tensor([int(example.abnormal) for example in examples])
+        history.logits = (logits[:, 1] - logits[:, 0]).tolist()
         weights = compute_sample_weight("balanced", classes.numpy())
         losses = nn.functional.cross_entropy(logits, classes, reduction="none")
         history.validation_loss.append(_finite(float(np.average(losses.numpy(), weights=weights))))
@@ -102,7 +106,7 @@ def _optimiser(layers: Layers, settings: Settings) -> torch.optim.Optimizer:
         {"params": layers.head.parameters(), "lr": settings.head_learning_rate or settings.learning_rate},
     ]
     kind = torch.optim.AdamW if settings.optimiser == "adamw" else torch.optim.Adam
-    return kind(groups, weight_decay=settings.weight_decay)
+    return kind(groups, weight_decay=settings.weight_decay, fused=True)
 
 
 def _schedule(optimiser: torch.optim.Optimizer, settings: Settings) -> LRScheduler | None:
