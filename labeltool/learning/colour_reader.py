@@ -107,7 +107,8 @@ class ColourReader(Network):
 
         bags = Bags(features, abnormal, families, self.settings.wrong_labels)
         sizes, steps = self.settings.sizes, self.settings.steps
-        scorers, mix = learn(bags, sizes, steps, generator, lambda done: progress(done, "Learning the colours"))
+        scorers, mix, unseen = learn(bags, sizes, steps, generator, lambda done: progress(done, "Learning the colours"))
+        self.held_out = any_abnormal(nn.functional.softplus(unseen.double())).float().numpy()
         self.weights.copy_(scorers.weights)
         self.bias.copy_(scorers.bias)
         self.mix.copy_(mix)

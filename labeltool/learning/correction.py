@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from labeltool.learning.chart import Placing
 from labeltool.learning.colours import spread_out, squared_distances
-from labeltool.learning.propagation import Likelihood, Prior, infer
+from labeltool.learning.propagation import Guess, Likelihood, Prior, infer
 
 ANCHORS = 48
 """Colours a pad at which the correction is held. A fixed number keeps training linear in the number of labels."""
@@ -47,31 +47,34 @@ class Correction(nn.Module):
         self.double()
         self.covariance = self.covariance.float()  # Nearly all of a version's bytes.
 
-    def forward(self, colours: Tensor, placing: Placing) -> tuple[Tensor, Tensor]:
-        """The mean and variance of each candidate's corrected position, as (candidates, pads, N)."""
+    def forward(self, colours: Tensor, placing: Placing) -> Guess:
+        """Each candidate's corrected position."""
         features, noise = self._features(colours, placing)
         shift = (features @ self.weights.unsqueeze(-1)).squeeze(-1)
-        return placing.position + shift, noise + ((features @ self.covariance.double()) * features).sum(-1)
-
-    def mix(self, values: Tensor) -> Tensor:
-        """Average (candidates, pads, N) by the belief in each candidate."""
-        return (self.belief.unsqueeze(-1) * values).sum(0)
+        variance = noise + ((features @ self.covariance.double()) * features).sum(-1)
+        return Guess(placing.position + shift, variance, self.belief.unsqueeze(-1))
 
     def fit(
-        self, colours: Tensor, placing: Placing, likelihoods: Sequence[Likelihood], on_sweep: Callable[[float], None]
-    ) -> Tensor:
-        """Learn from (pads, N, 3) colours, and return each one's position as predicted without its own label."""
+        self,
+        colours: Tensor,
+        placing: Placing,
+        likelihoods: Sequence[Likelihood],
+        families: Tensor,
+        on_sweep: Callable[[float], None],
+    ) -> Guess:
+        """Learn from (pads, N, 3) colours, and return their positions as predicted without their families' labels."""
         self.anchors.copy_(torch.stack([row[spread_out(row, ANCHORS)] for row in colours]))
         identity = torch.eye(ANCHORS, dtype=colours.dtype)
         lower = torch.linalg.cholesky(self._likeness(self.anchors) + JITTER * identity)
         self.whiten.copy_(torch.linalg.solve_triangular(lower, identity, upper=False).mT)
         # The odds fall with size, so that the chart is trusted until labels show it wrong.
         log_odds = -self.size.log().squeeze(-1)
-        posterior = infer(Prior(placing.position, *self._features(colours, placing), log_odds), likelihoods, on_sweep)
+        prior = Prior(placing.position, *self._features(colours, placing), log_odds)
+        posterior = infer(prior, likelihoods, families, on_sweep)
         self.weights.copy_(posterior.weights)
         self.covariance.copy_(posterior.covariance)
         self.belief.copy_(posterior.belief)
-        return posterior.left_out
+        return posterior.held_out
 
     def _likeness(self, colours: Tensor) -> Tensor:
         gaps = squared_distances(colours, self.anchors) / (2 * self.reaches.square())

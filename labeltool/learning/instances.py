@@ -48,15 +48,20 @@ class Scorers(NamedTuple):
 
 def learn(
     bags: Bags, sizes: Sequence[float], steps: int, generator: torch.Generator, on_step: Callable[[float], None]
-) -> tuple[Scorers, Tensor]:
-    """The scorers, and a factor for each one's logit. Sizes and tempers count by how they do on left-out photos."""
+) -> tuple[Scorers, Tensor, Tensor]:
+    """The scorers, a factor for each one's logit, and each photo's logit from the fold that left it out, or NaN.
+
+    Sizes and tempers count by how they do on left-out photos.
+    """
     held_out = _folds(bags, generator)
     scorers = _descend(bags, ~held_out.repeat(1, len(sizes)), sizes, steps, generator, on_step)
     photos, tempers = torch.arange(len(held_out)), torch.tensor(TEMPERS)
     logits = torch.cat([scorers.logits(bags.features(batch)) for batch in photos.split(32)])
     losses = bags.losses(tempers[:, None, None] * logits, photos).unflatten(-1, (-1, FOLDS)) * held_out.unsqueeze(1)
     belief = (-losses.sum((1, 3))).flatten().softmax(0).unflatten(0, (len(tempers), -1))
-    return scorers, (tempers @ belief / FOLDS).repeat_interleave(FOLDS)
+    factors = tempers @ belief
+    unseen = (factors @ logits.unflatten(-1, (-1, FOLDS)) * held_out).sum(-1) / held_out.sum(-1)
+    return scorers, (factors / FOLDS).repeat_interleave(FOLDS), unseen
 
 
 def _folds(bags: Bags, generator: torch.Generator) -> Tensor:

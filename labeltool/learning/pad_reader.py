@@ -19,7 +19,7 @@ from labeltool.learning.colours import spread_out, squared_distances, to_lab
 from labeltool.learning.correction import Correction
 from labeltool.learning.likelihoods import Levels, Verdicts
 from labeltool.learning.network import Network, any_abnormal, batches
-from labeltool.learning.propagation import below
+from labeltool.learning.propagation import Guess, below
 from labeltool.profiles import Pad, Profile, Section
 from labeltool.recipes import Choices
 from labeltool.records import Example, Progress
@@ -57,6 +57,7 @@ class Lessons(NamedTuple):
     abnormal: Tensor
     blamed: Tensor
     """The verdict is abnormal, and so is the level set on this pad."""
+    families: Tensor
 
 
 class Evidence(nn.Module):
@@ -114,9 +115,11 @@ class PadReader(Network):
         levels = torch.tensor([[_level_index(pad, example) for example in examples] for pad in self.pads])
         abnormal = torch.tensor([example.abnormal for example in examples]).expand_as(levels)
         blamed = abnormal & (levels >= 0) & self.chart.abnormal.gather(1, levels.clamp(min=0)).bool()
-        lessons = Lessons(colours, levels, abnormal, blamed)
+        families = torch.tensor([example.family for example in examples]).expand_as(levels)
+        lessons = Lessons(colours, levels, abnormal, blamed, families)
         position = self._learn_positions(lessons, lambda done: progress(done / 2, "Learning from levels"))
-        self._learn_margins(lessons, position, lambda done: progress((1 + done) / 2, "Learning from verdicts"))
+        chance = self._learn_margins(lessons, position, lambda done: progress((1 + done) / 2, "Learning from verdicts"))
+        self.held_out = any_abnormal(-(1 - chance).log().sum(0)).float().numpy()
         self._remember(lessons)
 
     @torch.no_grad()
@@ -129,10 +132,9 @@ class PadReader(Network):
     def _read(self, colours: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """For (pads, N, 3) colours: the position, the chance of abnormal and the distance from the chart."""
         placing = self.chart(colours)
-        position = self.positions.mix(self.positions(colours, placing)[0])
-        mean, variance = self.margins(colours, self._margin(position, placing))
-        chance = self.margins.mix(1 / (1 + torch.exp(-(LOGISTIC * mean / variance.sqrt()).clamp(-40, 40))))
-        return position, LEAST_CHANCE + (1 - 2 * LEAST_CHANCE) * chance, placing.distance
+        guess = self.positions(colours, placing)
+        position = guess.mix(guess.mean)
+        return position, _chance(self.margins(colours, self._margin(position, placing))), placing.distance
 
     def _margin(self, position: Tensor, placing: Placing) -> Placing:
         """It levels off a swatch from the boundary and fades off the chart, so that a few labels can overrule it."""
@@ -152,16 +154,20 @@ class PadReader(Network):
         position = self.chart(lessons.colours).position
         given = (lessons.levels >= 0).any(0)
         if given.any():
-            colours, levels, abnormal, blamed = (part[:, given] for part in lessons)
+            colours, levels, abnormal, blamed, families = (part[:, given] for part in lessons)
             low = torch.where(levels > 0, levels - 0.5, -FAR)
             high = torch.where((levels >= 0) & (levels < self.chart.steps.unsqueeze(1)), levels + 0.5, FAR)
             wrong = self.settings.wrong_labels
             likelihoods = (Levels(low, high, wrong), Verdicts(self.chart.in_range, abnormal, blamed, wrong))
-            position[:, given] = self.positions.fit(colours, self.chart(colours), likelihoods, on_sweep)
+            guess = self.positions.fit(colours, self.chart(colours), likelihoods, families[0], on_sweep)
+            position[:, given] = guess.mix(guess.mean)
         return position
 
-    def _learn_margins(self, lessons: Lessons, position: Tensor, on_sweep: Callable[[float], None]) -> None:
-        """Each swatch counts as one more label, which holds the reading in place when labels are all of one class."""
+    def _learn_margins(self, lessons: Lessons, position: Tensor, on_sweep: Callable[[float], None]) -> Tensor:
+        """Returns each pad's chance of abnormal, as read without its family's labels.
+
+        Each swatch counts as one more label, which holds the reading in place when labels are all of one class.
+        """
         chart = self.chart
         printed = torch.arange(chart.swatches.shape[1]) <= chart.steps.unsqueeze(1)
         colours = torch.cat([lessons.colours, chart.swatches], 1)
@@ -172,7 +178,7 @@ class PadReader(Network):
             singled_out=torch.cat([lessons.blamed, printed], 1),
             wrong=self.settings.wrong_labels,
         )
-        self.margins.fit(colours, margin, [verdicts], on_sweep)
+        return _chance(self.margins.fit(colours, margin, [verdicts], lessons.families[0], on_sweep))
 
     def _remember(self, lessons: Lessons) -> None:
         """Keep the colours that a label vouches for. An abnormal verdict says nothing of the pads not to blame."""
@@ -195,6 +201,12 @@ def pad_colours(pixels: Tensor) -> tuple[Tensor, Tensor]:
         shares = weights / weights.sum(-1, keepdim=True)
         colours = shares.unsqueeze(2) @ lab
     return colours.squeeze(2), shares
+
+
+def _chance(margin: Guess) -> Tensor:
+    """Of each pad being out of range."""
+    chance = margin.mix(1 / (1 + torch.exp(-(LOGISTIC * margin.mean / margin.variance.sqrt()).clamp(-40, 40))))
+    return LEAST_CHANCE + (1 - 2 * LEAST_CHANCE) * chance
 
 
 def _level_index(pad: Pad, example: Example) -> int:

@@ -14,6 +14,7 @@ from torch import Tensor
 
 SWEEPS = 16
 DAMPING = 0.5
+FOLDS = 10
 
 
 class Prior(NamedTuple):
@@ -28,14 +29,26 @@ class Prior(NamedTuple):
     """(candidates, 1): the belief in each candidate before any label."""
 
 
+class Guess(NamedTuple):
+    """What each candidate makes of each value, and the belief in it."""
+
+    mean: Tensor
+    variance: Tensor
+    belief: Tensor
+
+    def mix(self, values: Tensor) -> Tensor:
+        """Average (candidates, pads, N) by the belief in each candidate."""
+        return (self.belief * values).sum(0)
+
+
 class Posterior(NamedTuple):
     weights: Tensor
     """(candidates, pads, features)."""
     covariance: Tensor
     belief: Tensor
     """(candidates, pads), summing to 1 for each pad."""
-    left_out: Tensor
-    """(pads, N): each value as predicted without its own label."""
+    held_out: Guess
+    """Each value as predicted without its family's labels."""
 
 
 class Chance(NamedTuple):
@@ -65,16 +78,18 @@ def between(low: Tensor, high: Tensor, mean: Tensor, variance: Tensor) -> Chance
     return Chance(*map(torch.sub, below(high, mean, variance), below(low, mean, variance)))
 
 
-def infer(prior: Prior, likelihoods: Sequence[Likelihood], on_sweep: Callable[[float], None]) -> Posterior:
+def infer(
+    prior: Prior, likelihoods: Sequence[Likelihood], families: Tensor, on_sweep: Callable[[float], None]
+) -> Posterior:
     """Each value has one factor for each likelihood. They are stacked along a new first axis."""
     precision = prior.features.new_zeros(len(likelihoods), *prior.features.shape[:-1])
     pull = torch.zeros_like(precision)
     belief = prior.log_odds.softmax(0)
     for sweep in range(SWEEPS):
         on_sweep(sweep / SWEEPS)
-        weights, root = _solve(prior.features, precision.sum(0), pull.sum(0))
-        mean = (prior.features @ weights.unsqueeze(-1)).squeeze(-1)
-        variance = (prior.features @ root.mT).square().sum(-1) + 1e-12
+        factors = precision.sum(0), pull.sum(0)
+        weights, root, fit = _solve(*_gathered(prior.features, *factors))
+        mean, variance = _values(prior.features, weights, root)
         left_mean, left_variance = _without(mean, variance, precision, pull)
         chances = [
             likelihood(prior.start + left_mean[index], prior.noise + left_variance[index], belief)
@@ -84,13 +99,32 @@ def infer(prior: Prior, likelihoods: Sequence[Likelihood], on_sweep: Callable[[f
 
         # The marginal likelihood of each candidate: each factor's own normaliser, and that of the weights.
         scale = (left_mean.square() / left_variance - mean.square() / variance + (left_variance / variance).log()) / 2
-        fit = (pull.sum(0) * mean).sum(-1) / 2 + root.diagonal(dim1=-2, dim2=-1).log().sum(-1)
-        belief = (prior.log_odds + fit + (chance.value.log() + scale).sum((0, -1))).softmax(0)
+        normalisers = (chance.value.log() + scale).sum(0)
+        belief = (prior.log_odds + fit + normalisers.sum(-1)).softmax(0)
 
-        left_out = _without(mean, variance, precision.sum(0), pull.sum(0))[0]
         wanted_precision, wanted_pull = _match(chance, left_mean, left_variance)
         precision, pull = precision.lerp(wanted_precision, DAMPING), pull.lerp(wanted_pull, DAMPING)
-    return Posterior(weights, root.mT @ root, belief, prior.start + (belief.unsqueeze(-1) * left_out).sum(0))
+    return Posterior(weights, root.mT @ root, belief, _held_out(prior, *factors, normalisers, families))
+
+
+def _held_out(prior: Prior, precision: Tensor, pull: Tensor, normalisers: Tensor, families: Tensor) -> Guess:
+    """Cross-validation with no training: take away the factors of one fold of families at a time.
+
+    It covers the values that have a family, which come first. Any others stay in every fold.
+    """
+    folds = families.unique(return_inverse=True)[1] % FOLDS
+    gram, target = _gathered(prior.features, precision, pull)
+    guess = precision.new_empty(3, *precision.shape[:2], len(folds))
+    for fold in folds.unique():
+        (out,) = torch.where(folds == fold)
+        features = prior.features[:, :, out]
+        own_gram, own_target = _gathered(features, precision[..., out], pull[..., out])
+        weights, root, fit = _solve(gram - own_gram, target - own_target)
+        mean, variance = _values(features, weights, root)
+        belief = (prior.log_odds + fit + normalisers.sum(-1) - normalisers[..., out].sum(-1)).softmax(0)
+        parts = prior.start[:, out] + mean, prior.noise[..., out] + variance, belief.unsqueeze(-1).expand_as(mean)
+        guess[..., out] = torch.stack(parts)
+    return Guess(*guess)
 
 
 def _without(mean: Tensor, variance: Tensor, precision: Tensor, pull: Tensor) -> tuple[Tensor, Tensor]:
@@ -99,12 +133,23 @@ def _without(mean: Tensor, variance: Tensor, precision: Tensor, pull: Tensor) ->
     return left * (mean / variance - pull), left
 
 
-def _solve(features: Tensor, precision: Tensor, pull: Tensor) -> tuple[Tensor, Tensor]:
-    """The mean of the weights, and a triangular root of their covariance."""
-    identity = torch.eye(features.shape[-1], dtype=features.dtype)
-    lower = torch.linalg.cholesky(identity + features.mT @ (precision.unsqueeze(-1) * features))
-    root = torch.linalg.solve_triangular(lower, identity, upper=False)
-    return (root.mT @ (root @ (features.mT @ pull.unsqueeze(-1)))).squeeze(-1), root
+def _gathered(features: Tensor, precision: Tensor, pull: Tensor) -> tuple[Tensor, Tensor]:
+    """The factors' precision and pull on the weights."""
+    return features.mT @ (precision.unsqueeze(-1) * features), features.mT @ pull.unsqueeze(-1)
+
+
+def _solve(gram: Tensor, target: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The mean of the weights, a triangular root of their covariance, and the logarithm of their normaliser."""
+    identity = torch.eye(gram.shape[-1], dtype=gram.dtype)
+    root = torch.linalg.solve_triangular(torch.linalg.cholesky(identity + gram), identity, upper=False)
+    whitened = root @ target
+    fit = whitened.square().sum((-2, -1)) / 2 + root.diagonal(dim1=-2, dim2=-1).log().sum(-1)
+    return (root.mT @ whitened).squeeze(-1), root, fit
+
+
+def _values(features: Tensor, weights: Tensor, root: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean and variance of `features @ weights`."""
+    return (features @ weights.unsqueeze(-1)).squeeze(-1), (features @ root.mT).square().sum(-1) + 1e-12
 
 
 def _match(chance: Chance, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,5 +1,7 @@
 """What every network promises."""
 
+from dataclasses import replace
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -66,6 +68,16 @@ def test_training_repeats_and_owes_nothing_to_earlier_training(kind):
     assert len(heard) > 10
     assert heard == sorted(heard)
     assert 0 <= heard[0] <= heard[-1] <= 1
+
+
+@each_kind
+def test_held_out_logits_follow_the_other_families_labels_and_not_their_own(kind):
+    profile, examples = KINDS[kind][0], shifted_lot(60, seed=3) if kind == "pad_reader" else crops(30, 30, seed=3)
+    mistaken = [replace(next(one for one in examples if not one.abnormal), abnormal=True, levels={})] * 12
+    others = [one for one in examples if one.family != mistaken[0].family]
+    network = fitted([*mistaken, *others], profile)
+    assert score(network, mistaken[0].pixels[None])["logit"] - 1 > network.held_out[:12].max() < 0
+    assert np.mean((network.held_out[12:] > 0) == [one.abnormal for one in others]) > 0.75
 
 
 @each_kind

@@ -265,3 +265,13 @@ def test_the_shared_cache_holds_nothing_that_was_learned(briefly_trained, tmp_pa
         export(network, STRIP, tmp_path / folder)
     first, second = (onnx.load(next((tmp_path / folder).iterdir())) for folder in networks)
     assert first == second
+
+
+@pytest.mark.parametrize(("settings", "covered"), [({"folds": 2}, 10), ({}, 2), ({"hold_out": False}, 0)])
+def test_only_photos_that_were_held_out_get_a_held_out_logit(settings, covered):
+    network = trained(**settings)
+    known = np.isfinite(network.held_out)
+    assert (len(known), known.sum()) == (10, covered)
+    if not settings:  # The one run is also the network that is kept.
+        logits = score(network, np.stack([example.pixels for example in LOT]))["logit"]
+        np.testing.assert_allclose(network.held_out[known], logits[known], atol=1e-4)

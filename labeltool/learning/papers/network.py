@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from functools import partial
 
 import torch
 from pydantic import JsonValue
@@ -67,7 +68,8 @@ class PaperNetwork(Network):
         first = self._first_layers(staged(progress, 0, DOWNLOAD_SHARE))
         generator, report = torch.Generator().manual_seed(seed), staged(progress, DOWNLOAD_SHARE, 1)
         try:
-            best, self.course = follow(lambda: self._start(first, generator), examples, self.settings, seed, report)
+            start = partial(self._start, first, generator)
+            best, self.course, self.held_out = follow(start, examples, self.settings, seed, report)
         except torch.OutOfMemoryError as error:
             raise LabeltoolError("The GPU has too little free memory. Lower the recipe's batch.") from error
         self.layers.load_state_dict(best.state_dict())

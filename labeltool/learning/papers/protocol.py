@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
+import numpy as np
+from numpy.typing import NDArray
+
 from labeltool.learning.papers.architectures import Layers
 from labeltool.learning.papers.clock import Clock
 from labeltool.learning.papers.settings import Settings
@@ -13,7 +16,7 @@ from labeltool.records import Course, Example, Progress
 
 def follow(
     start: Callable[[], Training], examples: Sequence[Example], settings: Settings, seed: int, progress: Progress
-) -> tuple[Layers, Course]:
+) -> tuple[Layers, Course, NDArray[np.float32]]:
     """`start` gives a new training each time. With nothing held out to choose by, there is only one run."""
     checks = folds(examples, settings.folds, seed)
     split = hold_out(examples, seed) if settings.hold_out else Split(examples)
@@ -27,7 +30,15 @@ def follow(
         if all(history.validation_loss[-1] < earlier.validation_loss[-1] for earlier in histories):
             best = training.layers
         histories.append(history)
-    return best, _course(checked, histories)
+    return best, _course(checked, histories), _held_out(len(examples), [split, *checks], [histories[0], *checked])
+
+
+def _held_out(count: int, splits: Sequence[Split], histories: Sequence[History]) -> NDArray[np.float32]:
+    """Give it the first run, not the best, which the held-out labels themselves chose."""
+    logits = np.full(count, np.nan, np.float32)
+    for split, history in zip(splits, histories, strict=True):
+        logits[list(split.places)] = history.logits
+    return logits
 
 
 def _course(checked: Sequence[History], runs: Sequence[History]) -> Course:

@@ -14,6 +14,8 @@ HELD_OUT_ONE_IN = 5
 class Split:
     taught: Sequence[Example]
     held_out: Sequence[Example] = ()
+    places: Sequence[int] = ()
+    """Where those held out stand among all the examples."""
 
 
 def folds(examples: Sequence[Example], count: int, seed: int) -> list[Split]:
@@ -23,7 +25,7 @@ def folds(examples: Sequence[Example], count: int, seed: int) -> list[Split]:
         return []
     abnormal, families = [one.abnormal for one in examples], [one.family for one in examples]
     sides = StratifiedGroupKFold(count, shuffle=True, random_state=seed).split(abnormal, abnormal, families)
-    splits = [Split([examples[i] for i in taught], [examples[i] for i in held_out]) for taught, held_out in sides]
+    splits = [Split([examples[i] for i in taught], [examples[i] for i in out], out.tolist()) for taught, out in sides]
     return [split for split in splits if split.held_out and _rarer_families(split.taught)]
 
 
