@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from labeltool.errors import LabeltoolError
 from labeltool.learning.patches.bank import BANK, DIMENSIONS, apart, closeness_to, cover, distances_to, nearest_along
-from labeltool.learning.patches.scorer import Photos, Scorer, telling_photos, train_scorer
+from labeltool.learning.patches.scorer import Photos, Scorer, deal, telling_photos, train_scorer
 from labeltool.learning.patches.vote import SHARES, fit_ridge, pool
 from labeltool.records import Example, ModelInput, Progress, staged
 
@@ -74,8 +74,11 @@ class PatchHead(nn.Module):
         return self._logit(functional.softplus(self._scores(patch, apart(patch, nearest[worst]))), features)
 
     @torch.no_grad()
-    def fit(self, samples: Sequence[Example], *, seed: int, progress: Progress) -> None:
-        """Replace all state with what these photos teach. At least two must be normal; none need be abnormal."""
+    def fit(self, samples: Sequence[Example], *, seed: int, progress: Progress) -> Tensor:
+        """Replace all state with what these photos teach. At least two must be normal; none need be abnormal.
+
+        Gives each photo's logit had its family been left out, or NaN if one family holds all of a verdict.
+        """
         abnormal = torch.tensor([sample.abnormal for sample in samples], dtype=torch.bool)
         if (~abnormal).sum() < 2:
             raise LabeltoolError("Training needs at least two normal parts to compare with. Label about twenty.")
@@ -92,11 +95,13 @@ class PatchHead(nn.Module):
             self.trust.zero_()
             self.ridge.zero_()
             self.offset.zero_()
+            worst = self.distance_weight * distances.amax(dim=1) + self.shift
             if abnormal.any():
                 allowed = torch.stack([_allowed(sample) for sample in samples])
-                photos = Photos(patches, distances, allowed, abnormal, _views(samples))
+                photos = Photos(patches, distances, allowed, abnormal, _views(samples), _folds(samples, abnormal))
                 self._fit_defects(photos, staged(progress, 0.6, 1))
-                self._fit_vote([samples[index] for index in telling_photos(self.scorer, photos)])
+                worst = self._worst_unseen(photos) + self._fit_vote(samples, telling_photos(self.scorer, photos))
+        return self._tempered(worst) if _splits(samples, abnormal.unique().tolist()) else worst.fill_(torch.nan)
 
     def made_normal(self, features: Tensor) -> Tensor:
         """The features, with each patch replaced by the nearest one in the bank."""
@@ -108,7 +113,18 @@ class PatchHead(nn.Module):
 
     def _logit(self, evidence: Tensor, features: Tensor) -> Tensor:
         worst = evidence + torch.log(1 - torch.exp(-evidence) + 1e-5)  # Undoes the softplus.
-        return (worst + pool(features) @ self.ridge + self.offset) / (1 + self.trust * (TEMPERATURE - 1))
+        return self._tempered(worst + pool(features) @ self.ridge + self.offset)
+
+    def _tempered(self, total: Tensor) -> Tensor:
+        return total / (1 + self.trust * (TEMPERATURE - 1))
+
+    def _worst_unseen(self, photos: Photos) -> Tensor:
+        """Each photo's worst patch, by the member that never learned from it."""
+        scores = (
+            self.trust * self.scorer(patches, distances)[:, fold] + self.distance_weight * distances
+            for patches, distances, fold in zip(photos.patches, photos.distances, photos.folds, strict=True)
+        )
+        return torch.stack([score.max() for score in scores]) + self.shift
 
     def _project(self, features: Tensor) -> Tensor:
         return features @ self.axes - self.centre @ self.axes
@@ -154,24 +170,42 @@ class PatchHead(nn.Module):
         self.distance_weight = (1 - self.trust) * self.distance_weight
         self.shift = (1 - self.trust) * self.shift
 
-    def _fit_vote(self, samples: Sequence[Example]) -> None:
-        """Its threshold ignores the verdicts' shares, which say more about the queue than about the parts."""
+    def _fit_vote(self, samples: Sequence[Example], telling: list[int]) -> Tensor:
+        """Gives each photo's vote had its family been left out.
+
+        The threshold ignores the verdicts' shares, which say more about the queue than about the parts.
+        """
+        taught = torch.isin(torch.arange(len(samples)), torch.tensor(telling))
         abnormal = torch.tensor([sample.abnormal for sample in samples])
         pooled = torch.cat([pool(_flat(sample).view(1, *sample.pixels.shape)) for sample in samples])
         centre, variances = pooled.mean(dim=0), pooled.var(dim=0).view(len(SHARES), -1)
         # A floor, so that a channel that happens to be steady in a few photos does not take over.
         variances = variances + 0.1 * variances.mean(dim=1, keepdim=True) + 1e-6
         scale = (variances * variances.shape[1] * sum(SHARES) / torch.tensor(SHARES)[:, None]).sqrt().flatten()
-        weights, bias, unseen = fit_ridge((pooled - centre) / scale, abnormal, _families(samples, [False, True]))
-        good, bad = unseen[~abnormal].mean(), unseen[abnormal].mean()
+        weights, bias, unseen = fit_ridge(
+            (pooled - centre) / scale, abnormal, _families(samples, [False, True]), taught
+        )
+        good, bad = unseen[~abnormal].mean(), unseen[abnormal & taught].mean()
         share = VOTE_WEIGHT * self.trust * ((bad - good) / CLEAR_GAP).clamp(0, 1)
         self.ridge = share * weights / scale
         self.offset = share * (bias - good.lerp(bad, THRESHOLD)) - centre @ self.ridge
+        return share * (unseen - good.lerp(bad, THRESHOLD))
+
+
+def _splits(samples: Sequence[Example], verdicts: Sequence[bool]) -> bool:
+    """Whether any family can be left out without losing one of these verdicts."""
+    return all(len({sample.family for sample in samples if sample.abnormal == verdict}) > 1 for verdict in verdicts)
+
+
+def _folds(samples: Sequence[Example], abnormal: Tensor) -> Tensor:
+    if not _splits(samples, [False, True]):
+        return torch.full(abnormal.shape, -1)
+    return deal(torch.tensor([sample.family for sample in samples]), abnormal)
 
 
 def _families(samples: Sequence[Example], verdicts: Sequence[bool]) -> Tensor:
     """Each photo's family; or, if those of one of these verdicts are all of one family, each photo on its own."""
-    if any(len({sample.family for sample in samples if sample.abnormal == verdict}) < 2 for verdict in verdicts):
+    if not _splits(samples, verdicts):
         return torch.arange(len(samples))
     return torch.tensor([sample.family for sample in samples])
 

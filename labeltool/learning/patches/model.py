@@ -40,7 +40,7 @@ class PatchModel(Network):
         return (self.head.along_path if len(pixels) > 1 else self.head)(_features(pixels))
 
     def fit(self, examples: Sequence[Example], *, seed: int, progress: Progress) -> None:
-        self.head.fit(examples, seed=seed, progress=progress)
+        self.held_out = self.head.fit(examples, seed=seed, progress=progress).numpy()
 
     def baseline(self, pixels: Tensor) -> Tensor:
         return self.head.made_normal(_features(pixels)).permute(0, 3, 1, 2) / 255

@@ -28,6 +28,8 @@ class Photos(NamedTuple):
     abnormal: Tensor
     views: list[list[int]]
     """The photos of each specimen."""
+    folds: Tensor
+    """The member of the scorer that never learns from each photo, or -1."""
 
     @property
     def verdicts(self) -> Tensor:
@@ -55,6 +57,7 @@ class Scorer(nn.Module):
 def train_scorer(scorer: Scorer, photos: Photos, progress: Progress) -> None:
     """Multiple-instance learning: a specimen's verdict teaches only its most suspect patches, in whichever view."""
     patches, distances, abnormal = photos.patches.flatten(0, 1), photos.distances.flatten(), photos.verdicts
+    taught = photos.folds[[views[0] for views in photos.views], None] != torch.arange(MEMBERS)
     optimiser = torch.optim.AdamW(scorer.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     noise = NOISE * torch.randn(256, CANDIDATES, DIMENSIONS)  # Fresh noise would cost more than the step itself.
     steps = ROUNDS * STEPS_PER_ROUND
@@ -71,7 +74,7 @@ def train_scorer(scorer: Scorer, photos: Photos, progress: Progress) -> None:
             scores = scorer(patches[chosen] + noise[torch.randint(len(noise), batch.shape)], distances[chosen])
             logits = scores.topk(top_k, dim=1).values.mean(dim=1)
             targets = abnormal[batch, None].float().expand_as(logits)
-            functional.binary_cross_entropy_with_logits(logits, targets).backward()
+            functional.binary_cross_entropy_with_logits(logits, targets, _weights(taught[batch])).backward()
         optimiser.step()
         optimiser.zero_grad()
 
@@ -90,6 +93,23 @@ def _suspects(scorer: Scorer, photos: Photos) -> Tensor:
 def _balanced_batch(abnormal: Tensor) -> Tensor:
     sides = torch.stack([abnormal, ~abnormal]).float()
     return torch.multinomial(sides, BATCH_PER_VERDICT, replacement=True).flatten()
+
+
+def _weights(taught: Tensor) -> Tensor:
+    """Keeps a batch balanced for each member, whatever it leaves out."""
+    sides = taught.float().view(2, BATCH_PER_VERDICT, MEMBERS)
+    return (sides / sides.mean(dim=1, keepdim=True).clamp(min=1e-6)).flatten(0, 1)
+
+
+def deal(families: Tensor, abnormal: Tensor) -> Tensor:
+    """Each photo's fold. Families stay whole, and each verdict is shared out as evenly as they allow."""
+    _, places = families.unique(return_inverse=True)
+    counts = torch.stack([places.bincount(side.float()) / side.sum() for side in (abnormal, ~abnormal)], dim=1)
+    folds, loads = torch.empty(len(counts), dtype=torch.long), torch.zeros(MEMBERS, 2)
+    for family in counts.sum(dim=1).argsort(descending=True, stable=True):
+        folds[family] = (loads @ counts[family]).argmin()
+        loads[folds[family]] += counts[family]
+    return folds[places]
 
 
 def telling_photos(scorer: Scorer, photos: Photos) -> list[int]:

@@ -24,9 +24,13 @@ def _extremes(planes: Tensor) -> tuple[Tensor, Tensor]:
     return flat.amax(dim=2), flat.amin(dim=2)
 
 
-def fit_ridge(inputs: Tensor, abnormal: Tensor, families: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Ridge regression on to plus or minus 1: weights, bias, and each photo's vote had its family been left out."""
-    inverse = torch.linalg.inv((inputs @ inputs.T).double() + 1 + RIDGE_PENALTY * torch.eye(len(inputs)))
+def fit_ridge(inputs: Tensor, abnormal: Tensor, families: Tensor, taught: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Ridge regression on to plus or minus 1: weights, bias, and each photo's vote had its family been left out.
+
+    Photos that are not `taught` get so large a penalty that they move nothing.
+    """
+    penalties = torch.where(taught, RIDGE_PENALTY, 1e6)
+    inverse = torch.linalg.inv((inputs @ inputs.T).double() + 1 + penalties.diag())
     unseen = 2 * abnormal.double() - 1
     dual = inverse @ unseen
     for family in families.unique():

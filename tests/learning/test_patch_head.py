@@ -1,0 +1,108 @@
+"""The patch model's head, on made-up features in which a defect is one patch pushed along a fixed direction."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from labeltool.learning.patches.head import PatchHead
+from labeltool.learning.patches.scorer import MEMBERS, deal
+from labeltool.learning.patches.vote import fit_ridge
+from labeltool.records import Example, unheard
+
+CHANNELS, GRID = 200, (10, 12)
+DEFECT = np.random.default_rng(0).normal(0, 14, CHANNELS)
+TEXTURES = np.random.default_rng(1).normal(0, 12, (6, CHANNELS))
+
+
+def parts(good, bad, seed=0):
+    rng, examples = np.random.default_rng(seed), []
+    for number in range(good + bad):
+        features = TEXTURES[rng.integers(len(TEXTURES), size=GRID)] + rng.normal(0, 4, (*GRID, CHANNELS))
+        features[rng.integers(GRID[0]), rng.integers(GRID[1])] += DEFECT * (number >= good)
+        examples.append(Example(features.round().astype(np.int8), number >= good, family=number, specimen=number))
+    return examples
+
+
+def fit(examples):
+    head = PatchHead(CHANNELS)
+    return head, head.fit(examples, seed=0, progress=unheard).numpy()
+
+
+@torch.no_grad()
+def logits(head, examples):
+    return head(torch.tensor(np.stack([one.pixels for one in examples])).float()).numpy()
+
+
+def verdicts(examples):
+    return np.array([one.abnormal for one in examples])
+
+
+@pytest.fixture(scope="module")
+def learned():
+    return fit(parts(40, 16))
+
+
+def test_held_out_logits_are_on_the_scale_of_new_photos(learned):
+    (head, held_out), new = learned, parts(40, 16, seed=1)
+    assert np.array_equal(held_out > 0, verdicts(new)) and np.array_equal(logits(head, new) > 0, verdicts(new))
+    for side in (verdicts(new), ~verdicts(new)):
+        assert held_out[side].mean() == pytest.approx(logits(head, new)[side].mean(), rel=0.2)
+
+
+def test_the_same_photos_and_seed_give_the_same_model(learned):
+    head, held_out = fit(parts(40, 16))
+    assert np.array_equal(held_out, learned[1])
+    torch.testing.assert_close(head.state_dict(), learned[0].state_dict(), rtol=0, atol=0)
+
+
+def test_labels_that_mean_nothing_cannot_be_told_from_held_out_logits():
+    twins = [replace(one, abnormal=one.family % 2 == 0) for one in parts(40, 0) for _ in range(2)]
+    _, held_out = fit([replace(one, specimen=number) for number, one in enumerate(twins)])
+    assert np.mean((held_out > np.median(held_out)) == verdicts(twins)) < 0.7
+
+
+def test_wrong_labels_get_held_out_logits_that_contradict_them():
+    examples = parts(40, 16)
+    _, held_out = fit([replace(one, abnormal=one.abnormal != (one.family in (3, 9, 20, 45, 50))) for one in examples])
+    assert np.array_equal(held_out > 0, verdicts(examples))
+
+
+def test_a_sound_view_of_a_bad_part_is_held_out_as_normal():
+    sound = [replace(one, abnormal=True, family=20 + n, specimen=20 + n) for n, one in enumerate(parts(8, 0, seed=2))]
+    _, held_out = fit(parts(20, 8) + sound)
+    assert (held_out[20:28] > 0).all() and (held_out[28:] < 0).all()
+
+
+def test_with_no_bad_parts_about_one_good_one_in_ten_is_held_out_as_abnormal():
+    head, held_out = fit(parts(30, 0))
+    assert (held_out > 0).sum() == 3
+    assert (logits(head, parts(0, 5, seed=1)) > 0).all()
+
+
+def test_nothing_is_held_out_when_one_family_holds_every_bad_part():
+    head, held_out = fit(parts(10, 1))
+    assert np.isnan(held_out).all()
+    assert (logits(head, parts(0, 5, seed=1)) > 0).all()
+
+
+@pytest.mark.parametrize("bad", [2, 4, 9])
+def test_folds_keep_families_whole_and_share_out_the_bad_ones(bad):
+    families = torch.arange(60) // 3
+    folds = deal(families, families < bad)
+    assert (folds.view(-1, 3) == folds[::3, None]).all()
+    counts = folds[families < bad].bincount(minlength=MEMBERS)
+    assert counts.max() - counts.min() <= 3
+
+
+def test_an_unseen_vote_is_that_of_a_ridge_fitted_without_the_family():
+    inputs = torch.randn(12, 30, generator=torch.Generator().manual_seed(0))
+    abnormal, families, taught = torch.arange(12) % 3 == 0, torch.arange(12) // 2, torch.arange(12) != 5
+    unseen = fit_ridge(inputs, abnormal, families, taught)[2]
+    for family in families.unique():
+        rest = (families != family) & taught
+        weights, bias, _ = fit_ridge(inputs[rest], abnormal[rest], families[rest], taught[rest])
+        torch.testing.assert_close(
+            unseen[families == family], inputs[families == family] @ weights + bias, rtol=0, atol=1e-3
+        )
