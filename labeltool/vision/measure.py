@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import median_filter, uniform_filter1d
 from scipy.signal import find_peaks, peak_widths
 from scipy.special import erf, ndtri
@@ -16,6 +17,8 @@ from labeltool.vision.dimensions import Measurement, Span
 from labeltool.vision.geometry import Floats
 from labeltool.vision.silhouette import Edge, Silhouette, trace
 
+Indices = NDArray[np.intp]
+
 _LEAST_CRESTS = 3
 _LEAST_DEPTH = 0.025
 """Of a thread, as a share of the part's width."""
@@ -24,6 +27,7 @@ _FULL_HEIGHT = 0.015
 _EDGE_DOUBT_PX = 0.3
 """What is left of an edge pair's bias after calibration, at 95%."""
 _NO_THREAD = "No thread was found. Lay the screw on its side, with at least three turns in view on each edge."
+_UNEVEN = "The thread's two edges do not match. It may be damaged, dirty or hidden by a shadow."
 _NO_PIN = "This is not a plain pin: its sides are not straight and parallel."
 _BLURRED = "The photo is too blurred to measure. Focus the camera, and let the part come to rest."
 _SIGNS = (-1, 1)
@@ -86,35 +90,40 @@ def _is_ridged(side: Edge, width: float) -> bool:
 def _crests(side: Edge, width: float, blur: float) -> _Crests:
     """The peaks of the outline that follow one another at an even spacing, which leaves out the head."""
     peaks, shape = find_peaks(side.out, prominence=max(_LEAST_DEPTH * width, 2), width=2, wlen=max(width, 3))
-    middles = (shape["left_ips"] + shape["right_ips"]) / 2
     if len(peaks) < _LEAST_CRESTS:
         raise BadPhotoError(_NO_THREAD)
-    gaps = np.diff(middles)
-    even = np.abs(gaps / np.median(gaps) - 1) < 0.2
+    tall = shape["prominences"] > 0.4 * np.sort(shape["prominences"])[-_LEAST_CRESTS]
+    peaks, middles = peaks[tall], (shape["left_ips"] + shape["right_ips"])[tall] / 2
+    even = np.abs(np.diff(middles) / np.median(np.diff(middles)) - 1) < 0.2
     kept = np.append(even, False) | np.append(False, even)
     if kept.sum() < _LEAST_CRESTS:
         raise BadPhotoError(_NO_THREAD)
-    tops = np.array([_top(side.out, peak, blur) for peak in peaks[kept]])
-    rounding = _rounding(side.out, peaks[kept], tops - blur, blur)
+    tops = _tops(side.out, peaks[kept], blur)
+    rounding = _rounding(side.out, peaks[kept], tops, blur)
     return _Crests(side.along[0] + middles[kept], tops + rounding, rounding)
 
 
-def _top(out: Floats, peak: int, blur: float) -> float:
-    """The mean of the middle of a crest. Its highest point alone would be raised by noise."""
-    depth = np.array([blur]), np.array([0], np.intp), np.array([len(out) - 1], np.intp)
-    _, _, left, right = peak_widths(out, [peak], 1, depth)
-    middle = (left + right) / 2 + (right - left) * np.linspace(-0.12, 0.12, 7)
-    return float(np.interp(middle, np.arange(len(out)), out).mean())
+def _flanks(out: Floats, peaks: Indices, levels: Floats) -> tuple[Floats, Floats]:
+    """Where the outline falls to each peak's level, before and after it."""
+    depths = out[peaks] - levels, np.zeros_like(peaks), np.full_like(peaks, len(out) - 1)
+    return peak_widths(out, peaks, 1, depths)[2:]
 
 
-def _rounding(out: Floats, peaks: np.ndarray, levels: Floats, blur: float) -> float:
+def _tops(out: Floats, peaks: Indices, blur: float) -> Floats:
+    """The mean of the middle of each crest. Its highest point alone would be raised by noise."""
+    left, right = _flanks(out, peaks, out[peaks] - blur)
+    middles = left + (right - left) * np.linspace(0.38, 0.62, 7)[:, None]
+    return np.interp(middles, np.arange(len(out)), out).mean(axis=0)
+
+
+def _rounding(out: Floats, peaks: Indices, tops: Floats, blur: float) -> float:
     """How far blur has worn the crests down.
 
     Blur along the axis leaves a crest of half-width h only erf(h / blur√2) as dark as the body, so the halfway level is
     met further in, where the edge's own profile Φ has made up for that.
     """
-    depths = out[peaks] - levels, np.zeros_like(peaks), np.full_like(peaks, len(out) - 1)
-    half_width = np.median(peak_widths(out, peaks, 1, depths)[0]) / 2
+    left, right = _flanks(out, peaks, tops - blur)
+    half_width = np.median(right - left) / 2
     return float(blur * ndtri(0.5 / max(erf(half_width / (blur * np.sqrt(2))), 0.65)))
 
 
@@ -133,7 +142,7 @@ def _diameter(first: _Crests, second: _Crests) -> tuple[_Found, Floats]:
     full = np.argsort(np.abs(widths - usual))[: max((np.abs(widths / usual - 1) < _FULL_HEIGHT).sum(), _LEAST_CRESTS)]
     axis = np.polyfit(along[full], (far - near)[full] / 2, 1)
     width = np.median(widths[full])
-    doubt = np.linalg.norm([_EDGE_DOUBT_PX, 2 * widths[full].std(), (first.rounding + second.rounding) / 2])
+    doubt = np.linalg.norm([_EDGE_DOUBT_PX, widths[full].std(), (first.rounding + second.rounding) / 2])
     ends = np.array([along[full].min(), along[full].max()])
     lines = [np.column_stack([ends, np.polyval(axis, ends) + sign * width / 2]) for sign in _SIGNS]
     return _Found(Span(value=width / np.hypot(1, axis[0]), uncertainty=doubt), np.array(lines)), axis
@@ -141,13 +150,13 @@ def _diameter(first: _Crests, second: _Crests) -> tuple[_Found, Floats]:
 
 def _pitch(crests: list[_Crests], diameter: _Found, axis: Floats) -> _Found:
     """The slope of the crests' places against their count, with both sides in one fit."""
-    rough = np.median(np.concatenate([np.diff(side.along) for side in crests]))
+    rough, other = (np.median(np.diff(side.along)) for side in crests)
     start, end = diameter.lines[0, :, 0] + (-rough, rough)
     inner = [(side.along > start) & (side.along < end) for side in crests]
     full = [replace(side, along=side.along[at], out=side.out[at]) for side, at in zip(crests, inner, strict=True)]
     turns = [np.cumsum(np.rint(np.diff(side.along, prepend=side.along[:1]) / rough)) for side in full]
-    if min(map(len, turns)) < 2 or sum(map(len, turns)) < 5:
-        raise BadPhotoError(_NO_THREAD)
+    if abs(other / rough - 1) > 0.1 or min(map(len, turns)) < 2:
+        raise BadPhotoError(_UNEVEN)
     count = np.concatenate([one - one.mean() for one in turns])
     place = np.concatenate([side.along - side.along.mean() for side in full]) * np.hypot(1, axis[0])
     (pitch, _), spread = np.polyfit(count, place, 1, cov=True)

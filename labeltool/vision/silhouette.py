@@ -59,7 +59,7 @@ def trace(photo: Rgb) -> Silhouette:
     points = (np.argwhere(found)[:, ::-1] + 0.5) * np.divide(grey.shape, small.shape)[::-1]
     strip, to_photo = _level(grey, points, margin=5 * reach)
     is_dark = np.median(small[found]) < np.median(small[~found])
-    mask, light = _mask(strip if is_dark else 255 - strip), _LINEAR if is_dark else 1 - _LINEAR
+    mask, light = _mask(strip if is_dark else 255 - strip, reach), _LINEAR if is_dark else 1 - _LINEAR
     sides, ends = (
         (_edge(pixels, part, light, reach), _edge(pixels[::-1], part[::-1], light, reach))
         for pixels, part in ((strip, mask), (strip.T, mask.T))
@@ -79,14 +79,17 @@ def _level(grey: Picture, points: Floats, margin: int) -> tuple[Picture, Floats]
     return np.asarray(strip, np.uint8), np.column_stack([axes, middle])
 
 
-def _mask(strip: Picture) -> NDArray[np.bool_]:
-    """The largest dark blob, which leaves out dust. The threshold is below Otsu's, which falls in a soft shadow."""
-    sample = np.ascontiguousarray(strip[::4, ::4])
-    otsu = cv2.threshold(sample, 0, 255, cv2.THRESH_OTSU)[0]
-    dark = cv2.blur(strip, (3, 3)) <= (2 * otsu + sample[sample <= otsu].mean()) / 3
-    outlines = cv2.findContours(dark.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    largest = sorted(outlines, key=cv2.contourArea)[-1:]
-    return np.asarray(cv2.drawContours(np.zeros_like(strip), largest, -1, 1, cv2.FILLED), np.uint8).view(bool)
+def _mask(strip: Picture, reach: int) -> NDArray[np.bool_]:
+    """The largest blob of sharp edges and deep darks. A shadow can be as dark as steel, but is not as sharp."""
+    smooth = cv2.GaussianBlur(strip, (0, 0), reach / 6)
+    slopes = cv2.spatialGradient(smooth)
+    steep = np.quantile(np.hypot(*(slope[::3, ::3] for slope in slopes)), 0.995)
+    sample = np.ascontiguousarray(smooth[::3, ::3])
+    darks = sample[sample <= cv2.threshold(sample, 0, 255, cv2.THRESH_OTSU)[0]]
+    marks = cv2.Canny(*slopes, 0.15 * steep, 0.3 * steep, L2gradient=True) | (smooth <= np.quantile(darks, 0.25))
+    joined = cv2.morphologyEx(marks, cv2.MORPH_CLOSE, np.ones((reach // 2 | 1,) * 2, np.uint8))
+    largest = max(cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea)
+    return np.asarray(cv2.drawContours(np.zeros_like(strip), [largest], -1, 1, cv2.FILLED), np.uint8).view(bool)
 
 
 def _edge(strip: Picture, mask: NDArray[np.bool_], light: Floats, reach: int) -> Edge:
