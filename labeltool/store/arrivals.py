@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 
 from labeltool.errors import BadPhotoError
-from labeltool.records import Photo, Split
+from labeltool.records import Photo, Specimen, Split
 from labeltool.store import labels, photos
 from labeltool.store.photos import Original
 from labeltool.store.workspace import Workspace
@@ -37,6 +37,30 @@ def add_photo(workspace: Workspace, original: Original | Photo, filing: Filing) 
         photo = known or photos.with_hash(workspace, original.sha256)
         assert photo is not None
         return _refile(workspace, photo, filing), known is None
+
+
+def add_retake(workspace: Workspace, original: Original, name: str, earlier: Specimen) -> Photo:
+    """A new specimen takes over the earlier one's ID, group and side of the split. That keeps its photos and labels."""
+    db = workspace.db
+    with db.writing():
+        db.run("UPDATE specimens SET name = NULL WHERE id = ?", [earlier.id])
+        photo, _ = add_photo(workspace, original, Filing(name, earlier.name, earlier.group, earlier.split))
+        join(workspace, earlier.id, photo.specimen_id)
+        db.run(
+            "UPDATE specimens SET superseded_by = :new WHERE id = :old OR superseded_by = :old",
+            {"new": photo.specimen_id, "old": earlier.id},
+        )
+    return photo
+
+
+def with_name(workspace: Workspace, name: str | None) -> int | None:
+    """The specimen with this ID, in capitals or not: Caps Lock also changes what a scanner types."""
+    sql = "SELECT id FROM specimens WHERE name = :name COLLATE NOCASE ORDER BY name != :name"
+    return workspace.db.value(sql, {"name": name})
+
+
+def newest_take(workspace: Workspace, specimen_id: int) -> int:
+    return workspace.db.value("SELECT coalesce(superseded_by, id) FROM specimens WHERE id = ?", [specimen_id])
 
 
 def _refile(workspace: Workspace, photo: Photo, filing: Filing) -> Photo:
@@ -87,11 +111,11 @@ def _draw(text: str) -> int:
 
 def _link(workspace: Workspace, specimen_id: int, key: str) -> None:
     workspace.db.run("INSERT OR IGNORE INTO links VALUES (?, ?)", [key, specimen_id])
-    _join_families(workspace, specimen_id, workspace.db.value("SELECT specimen_id FROM links WHERE key = ?", [key]))
+    join(workspace, specimen_id, workspace.db.value("SELECT specimen_id FROM links WHERE key = ?", [key]))
 
 
-def _join_families(workspace: Workspace, one: int, other: int) -> None:
-    """If that joins both sides of the split, the test members leave the test set."""
+def join(workspace: Workspace, one: int, other: int) -> None:
+    """Make one family of two specimens. If that joins both sides of the split, the test members leave the test set."""
     db = workspace.db
     families = db.rows("SELECT DISTINCT family, split FROM specimens WHERE id IN (?, ?) ORDER BY family", [one, other])
     if len(families) < 2:
@@ -126,7 +150,7 @@ def _name_specimen(workspace: Workspace, specimen_id: int, name: str) -> None:
     for labelled, other in ((specimen_id, target), (target, specimen_id)):
         if _is_labelled_part(workspace, labelled) and not _is_labelled_part(workspace, other):
             labels.set_unseen(workspace, photos.of_specimens(workspace, [other]), unseen=True)
-    _join_families(workspace, specimen_id, target)
+    join(workspace, specimen_id, target)
     db.run("UPDATE photos SET specimen_id = ? WHERE specimen_id = ?", [target, specimen_id])
     db.run("UPDATE links SET specimen_id = ? WHERE specimen_id = ?", [target, specimen_id])
     db.run("DELETE FROM specimens WHERE id = ?", [specimen_id])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from labeltool.records import Capture, Photo, Reading
 from labeltool.store import photos
+from labeltool.store.tickets import ticket_of
 from labeltool.store.workspace import Workspace
 
 
@@ -40,10 +41,28 @@ def labelled_but_unread(workspace: Workspace, version: str) -> list[Photo]:
     return [Photo(**row) for row in rows]
 
 
-def add_capture(workspace: Workspace, photo: Photo, capture: Capture) -> None:
+def add_capture(workspace: Workspace, photo: Photo, capture: Capture, *, sorted_to: str | None = None) -> None:
+    """`sorted_to` is the bin that the line put a part in."""
+    ticket = ticket_of(capture)
+    wetted_at = ticket.wetted_at and ticket.wetted_at.isoformat()
+    circumstances = [ticket.operator, ticket.lot_id, ticket.profile, wetted_at, ticket.timing, sorted_to]
     workspace.db.run(
-        "INSERT OR IGNORE INTO captures VALUES (?, ?, ?)", [capture.uid, photo.id, capture.model_dump_json()]
+        """INSERT OR IGNORE INTO captures
+           (uid, photo_id, capture, operator, lot_id, profile, wetted_at, timing, sorted_to)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        [capture.uid, photo.id, capture.model_dump_json(), *circumstances],
     )
+    if ticket.lot_id:  # A photo that was here before has been read without this lot's chart.
+        workspace.db.run("DELETE FROM readings WHERE photo_id = ?", [photo.id])
+
+
+def has_capture(workspace: Workspace, uid: str) -> bool:
+    return bool(workspace.db.value("SELECT 1 FROM captures WHERE uid = ?", [uid]))
+
+
+def latest_capture(workspace: Workspace, photo: Photo) -> Capture | None:
+    stored = workspace.db.value("SELECT capture FROM captures WHERE photo_id = ? ORDER BY rowid DESC", [photo.id])
+    return Capture.model_validate_json(stored) if stored else None
 
 
 def photo_of_capture(workspace: Workspace, uid: str) -> Photo:

@@ -5,12 +5,15 @@ from pathlib import Path
 
 from labeltool.records import ModelInput, Photo, Prepared, Progress, unheard
 from labeltool.rig.backbone import Backbone
+from labeltool.store import lots
 from labeltool.store.workspace import Workspace
+from labeltool.vision.lots import as_on_chart
 from labeltool.workflow import cache
 from labeltool.workflow.preparing import prepare_missing, prepared
 
 
 def model_input(workspace: Workspace, backbone: Backbone | None, photo: Photo, seen: Prepared) -> ModelInput:
+    seen = as_on_chart(seen, workspace.profile, lots.chart_of(workspace, photo))
     if backbone is None:
         return seen.pixels
     if found := cache.load(_path(workspace, backbone, photo)):
