@@ -1,27 +1,34 @@
-"""Shown when there is no workspace yet."""
+"""Make the workspace, or change what it inspects and with what."""
 
 import streamlit as st
 
-from labeltool.store.workspace import default_folder
-from labeltool.ui import serving
-from labeltool.ui.photo_picker import add_picked, pick_photos
-from labeltool.ui.widgets import plain
-from labeltool.workflow.create import create_workspace
+from labeltool.records import Role
+from labeltool.ui import hardware, serving
+from labeltool.ui.setting_up import cartridge, first_run, region, saving
+from labeltool.ui.widgets import header
+from labeltool.workflow import rights
 
-SUBJECTS = {"crops": "Cartridges, cropped to the pads", "screw": "One screw each", "surface": "Other parts or surfaces"}
+if not serving.has_workspace():
+    first_run.make_workspace()
+    st.stop()
 
-st.subheader("Make a workspace from your photos", anchor=False)
-st.markdown(
-    "Your own files are copied and left unchanged. "
-    f"The copies, labels and models will be kept in **{plain(default_folder())}**."
-)
-profile = st.radio("The photos show", list(SUBJECTS), format_func=SUBJECTS.__getitem__, horizontal=True)
-picked = pick_photos()
-if st.button("Make the workspace", type="primary", disabled=not (picked and picked.sources)) and picked:
-    create_workspace(default_folder(), profile)
-    add_picked(serving.current(), picked)
-    st.rerun()
-st.caption(
-    "To read whole cartridges against their colour chart, make the workspace with `labeltool init` and a profile. "
-    "To look around first, run `labeltool demo`."
-)
+first_run.move_on()
+workspace = serving.current()
+if not rights.allows(workspace, Role.ADMINISTRATOR):
+    header("Setup")
+    st.info("Only an administrator can change the set-up.", icon=":material/lock:")
+    saving.list_versions(workspace)
+    st.stop()
+
+for_parts = {
+    "Region": region.edit_region,
+}
+sections = for_parts if workspace.profile.kind == "part" else {"Cartridge": cartridge.guide}
+sections |= {"Camera and port": hardware.set_up_hardware, "Versions": saving.list_versions}
+with header("Setup"):
+    section = st.segmented_control(
+        "Section", list(sections), default=next(iter(sections)), required=True, label_visibility="collapsed"
+    )
+with st.container():
+    saving.show_state(workspace)
+sections[section](workspace)

@@ -11,7 +11,7 @@ from typing import Self
 from uuid import uuid4
 
 from labeltool.errors import LabeltoolError
-from labeltool.profiles import Profile
+from labeltool.profiles import Area, Profile
 from labeltool.records import Actor
 from labeltool.resources import FOLDER_VARIABLE
 from labeltool.store.database import Database
@@ -30,6 +30,11 @@ def default_person() -> str:
         return getpass.getuser()
     except (OSError, KeyError):
         return "unknown"
+
+
+def aspect_of(size: tuple[int, int], region: Area | None) -> float:
+    left, top, right, bottom = region or (0, 0, 1, 1)
+    return min(max(size[0] * (right - left) / (size[1] * (bottom - top)), 1 / 20), 20)
 
 
 @dataclass(frozen=True)
@@ -111,8 +116,7 @@ class Workspace:
     def take_aspect(self, width: int, height: int) -> None:
         """Give a profile that has no aspect yet that of this photo."""
         if self.profile.awaits_aspect:
-            left, top, right, bottom = self.profile.region or (0, 0, 1, 1)
-            aspect = min(max(width * (right - left) / (height * (bottom - top)), 1 / 20), 20)
+            aspect = aspect_of((width, height), self.profile.region)
             self.add_setup(Setup(self.profile.model_copy(update={"aspect": aspect}), None))
 
     @staticmethod

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from labeltool.errors import BadPhotoError, LabeltoolError
-from labeltool.profiles import built_in_profiles, load_profile
+from labeltool.profiles import Profile, built_in_profiles, load_profile
 from labeltool.store.workspace import Workspace
 from labeltool.vision.prepare import Preparer
 
@@ -20,3 +20,8 @@ def create_workspace(folder: Path, profile_name: str) -> Workspace:
     except BadPhotoError as error:
         raise LabeltoolError(f"The reference photo {profile.reference} cannot be used. {error}") from error
     return Workspace.create(folder, profile, reference)
+
+
+def create_blank_cartridge(folder: Path) -> Workspace:
+    """For the Setup page to fill in. It needs a workspace first, to have a rig to take photos with."""
+    return Workspace.create(folder, Profile(kind="cartridge", name="Cartridge"), None)

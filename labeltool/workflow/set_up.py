@@ -1,11 +1,33 @@
 """Change the profile. Each change is a new version, and models and results keep the one that they were made under."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from labeltool.errors import LabeltoolError
-from labeltool.records import Role
-from labeltool.store import audit, readings, versions
-from labeltool.store.workspace import Setup, Workspace
+from labeltool.profiles import Area
+from labeltool.records import Prepared, Reading, Role
+from labeltool.store import audit, drafts, profile_history, readings, versions
+from labeltool.store.workspace import Setup, Workspace, aspect_of
 from labeltool.vision.prepare import Preparer
-from labeltool.workflow import rights
+from labeltool.workflow import background, predict, renaming, rights
+from labeltool.workflow.drafting import Outcome, revised, size_of
+from labeltool.workflow.preparing import preparer_for
+
+PARTS_OF_A_PROFILE = {
+    "name": "name",
+    "pads": "pads and chart",
+    "patches": "constant patches",
+    "region": "region",
+    "excluded": "excluded areas",
+    "read_window": "read window",
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    seen: Prepared
+    reading: Reading | None
+    """By the chart alone, if there is one."""
 
 
 def change_profile(workspace: Workspace, setup: Setup, what: str, *, role: Role = Role.ADMINISTRATOR) -> int:
@@ -17,5 +39,65 @@ def change_profile(workspace: Workspace, setup: Setup, what: str, *, role: Role 
     with workspace.db.writing():
         number = workspace.add_setup(setup)
         readings.forget(workspace, versions.CHART)
-        audit.note(workspace, "changed the profile", f"Version {number}: {what}")
+        audit.note(workspace, profile_history.CHANGED, f"Version {number}: {what}")
+    return number
+
+
+def differences(workspace: Workspace, setup: Setup) -> list[str]:
+    """In words, what saving this would change."""
+    changed = [
+        words
+        for part, words in PARTS_OF_A_PROFILE.items()
+        if getattr(setup.profile, part) != getattr(workspace.profile, part)
+    ]
+    return ["reference photo"] * (setup.reference != workspace.reference) + changed
+
+
+def save_draft(workspace: Workspace, outcome: Outcome, accepted: Sequence[str] = ()) -> int:
+    """`accepted` are the warnings of `renaming.consequences` that the person has seen."""
+    if unseen := [warning for warning in renaming.consequences(workspace, outcome) if warning not in accepted]:
+        raise LabeltoolError(f"Nothing was saved, because this has not been accepted: {unseen[0]}")
+    number = _save(workspace, outcome.setup)
+    drafts.discard(workspace)
+    return number
+
+
+def with_region(workspace: Workspace, region: Area | None, photo: bytes) -> Setup:
+    """Excluded areas go, since they lie in the old region's picture."""
+    profile = workspace.profile
+    if region == profile.region:
+        return workspace.setup
+    aspect = None if profile.align else aspect_of(size_of(photo), region)
+    return Setup(revised(profile, region=region, aspect=aspect, excluded=()), None)
+
+
+def save_region(workspace: Workspace, region: Area | None, photo: bytes) -> int:
+    return _save(workspace, with_region(workspace, region, photo))
+
+
+def try_on(workspace: Workspace, setup: Setup, photo: bytes) -> Trial:
+    """Read a photo just as the rig would under this set-up. Neither is stored."""
+    rights.require(workspace, Role.ADMINISTRATOR)
+    trying = workspace.pinned(setup)
+    seen = preparer_for(trying).prepare(photo)
+    if not setup.profile.has_chart:
+        return Trial(seen, None)
+    if not versions.chart_is_made(trying):
+        background.wait_for(workspace, background.submit(workspace, "chart", trial=drafts.keep_trial(workspace, setup)))
+    return Trial(seen, predict.classifier_for(trying, versions.CHART).read(photo))
+
+
+def outdated_version(workspace: Workspace) -> str | None:
+    """The version on the rig, else the newest, if it sees photos otherwise than today's profile does."""
+    version = versions.live(workspace) or versions.newest(workspace)
+    return (
+        version if version and versions.bundle(workspace, version).setup().framing != workspace.setup.framing else None
+    )
+
+
+def _save(workspace: Workspace, setup: Setup) -> int:
+    if not (changed := differences(workspace, setup)):
+        raise LabeltoolError("Nothing has changed, so there is nothing to save.")
+    number = change_profile(workspace, setup, ", ".join(changed))
+    background.get_ready(workspace)
     return number

@@ -1,0 +1,169 @@
+"""The steps from a photo of a cartridge to its profile. Each draws itself and returns the draft as it then is."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from labeltool.store.workspace import Workspace
+from labeltool.ui.hardware import ask_for_photo, show_camera
+from labeltool.ui.marking import HOW_TO_FIX, Tool, for_screen, mark_photo, show_picture
+from labeltool.ui.setting_up import saving, trying
+from labeltool.ui.swatches import HOW_TO_PHOTOGRAPH, block, explain_light, pick_swatches, strip
+from labeltool.ui.widgets import carrying_on, plain
+from labeltool.vision.swatches import PATCH
+from labeltool.workflow import drafting, local_rig
+from labeltool.workflow.drafting import PAD, Draft, Outcome
+
+HEIGHT = "calc(100vh - 200px)"
+PANEL_PX = 540
+BOXES = (Tool(PAD, "Pads"), Tool(PATCH, "Constant patches", dashed=True))
+
+
+def guide(workspace: Workspace) -> None:
+    """A step is drawn once more before it is left, so that its last edit is never lost."""
+    before = draft = drafting.current(workspace)
+    wanted = _navigate(workspace, draft)
+    with carrying_on():
+        draft = list(STEPS.values())[draft.step](workspace, draft)
+    if (draft := draft.but(step=wanted)) != before:
+        drafting.keep(workspace, draft)
+        st.rerun()
+
+
+def _navigate(workspace: Workspace, draft: Draft) -> int:
+    titles = [f"{number}\\. {title}" for number, title in enumerate(STEPS, 1)]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        chosen = st.segmented_control(
+            "Step",
+            titles,
+            default=titles[draft.step],
+            key=f"{draft.uid} step {draft.step}",
+            label_visibility="collapsed",
+        )
+        last = draft.step == len(titles) - 1
+        onwards = not last and st.button("Next", type="primary", icon=":material/arrow_forward:")
+        st.space("stretch")
+        with st.popover("Start again"):
+            st.markdown("This drops everything that is not saved. The profile stays as it is.")
+            st.button("Drop my changes", on_click=drafting.discard, args=[workspace], key=f"{draft.uid} drop")
+    return draft.step + 1 if onwards else titles.index(chosen or titles[draft.step])
+
+
+def _photo(workspace: Workspace, draft: Draft) -> Draft:
+    left, right = st.columns([5, 2])
+    with right:
+        st.markdown(
+            "**Photograph one cartridge** on the rig: sharp, evenly lit, with no glare, and with its print in view. "
+            "Every later photo is lined up with this one."
+        )
+        if draft.reference:
+            st.caption("✓ Go on with Next, or replace this photo.")
+        elif not local_rig.has_camera(workspace):
+            st.caption("To use the rig, choose its camera under *Camera and port*.")
+        photo = ask_for_photo(workspace, key="reference")
+    with left:
+        if draft.reference:
+            show_picture(for_screen(Outcome(workspace, draft).reference))
+        else:
+            show_camera(workspace)
+    return draft.but(reference=drafting.keep_photo(workspace, photo)) if photo else draft
+
+
+def _pads(workspace: Workspace, draft: Draft) -> Draft:
+    left, right = st.columns([5, 2])
+    with left:
+        photo = Outcome(workspace, draft).reference
+        boxes = mark_photo(photo, BOXES, draft.boxes, key=f"{draft.uid} boxes", names=draft.pads, height=HEIGHT)
+    draft = draft.but(boxes=boxes)
+    with right, st.container(height=PANEL_PX, border=False, gap="xsmall"):
+        st.markdown(
+            "**Drag a box on each pad**, just inside its edges, and name it. Then choose *Constant patches* and box "
+            "printed areas whose colour never changes. One white area works, and many colours work far better."
+        )
+        st.caption(HOW_TO_FIX)
+        names = {pad: _name(draft, pad, f"Pad {number}") for number, pad in enumerate(draft.pads, 1)}
+    return draft.but(names=draft.names | names)
+
+
+def _chart(workspace: Workspace, draft: Draft) -> Draft:
+    outcome = Outcome(workspace, draft)
+    outcome.require_pads()
+    left, right = st.columns([5, 2])
+    if outcome.chart is None:
+        with left:
+            show_camera(workspace)
+        with right, st.container(height=PANEL_PX, border=False):
+            return _ask_for_chart(workspace, draft)
+    with left:
+        key = f"{draft.uid} swatches"
+        clicks = pick_swatches(outcome.chart, draft.pads, draft.clicks, key=key, height=HEIGHT)
+    with right, st.container(height=PANEL_PX, border=False):
+        st.markdown(
+            "Choose each pad above the photo, and **click its swatches** in the chart's order.", help=HOW_TO_FIX
+        )
+        draft = draft.but(clicks=explain_light(outcome.chart, clicks, key=key))
+        _show_rows(workspace, draft)
+        return draft.but(chart=None) if st.button("Use another photo") else draft
+
+
+def _ask_for_chart(workspace: Workspace, draft: Draft) -> Draft:
+    st.markdown(f"**Photograph the chart.** {HOW_TO_PHOTOGRAPH}")
+    same = st.button("The chart is in the cartridge's photo")
+    photo = Outcome(workspace, draft).reference if same else ask_for_photo(workspace, key="chart")
+    if workspace.profile.has_chart:
+        st.caption("Skip this step to keep these colours.")
+        _show_rows(workspace, draft)
+    else:
+        st.caption("With no chart, skip this step and the next. The model then learns from labels alone.")
+    return draft.with_chart(drafting.keep_photo(workspace, photo)) if photo else draft
+
+
+def _show_rows(workspace: Workspace, draft: Draft) -> None:
+    with carrying_on():
+        rows = Outcome(workspace, draft).rows
+        st.html("".join(strip(name, list(rows[pad].values())) for pad, name in draft.pads.items()))
+
+
+def _levels(workspace: Workspace, draft: Draft) -> Draft:
+    rows, names, normal = Outcome(workspace, draft).rows, dict(draft.names), dict(draft.normal)
+    st.markdown("**Name each level** as the chart prints it, and **tick the normal ones**. Tab moves on, Space ticks.")
+    with st.container(height=PANEL_PX - 40, border=False):
+        for pad, pad_name in draft.pads.items():
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.markdown(f"**{plain(pad_name)}**", width=120)
+                for number, (level, colour) in enumerate(rows[pad].items(), 1):
+                    with st.container(width=110, gap="xxsmall"):
+                        st.html(block(colour))
+                        names[level] = _name(draft, level, f"{pad_name} level {number}", hint="Name")
+                        normal[level] = st.checkbox(
+                            "Normal", normal.get(level, False), key=f"{draft.uid} {level} normal"
+                        )
+                if not rows[pad]:
+                    st.caption("No swatches yet. Click them under Chart.")
+    return draft.but(names=names, normal=normal)
+
+
+def _name(draft: Draft, named: str, label: str, hint: str | None = None) -> str:
+    return st.text_input(
+        plain(label),
+        draft.names.get(named, ""),
+        max_chars=200,
+        key=f"{draft.uid} {named} name",
+        placeholder=hint or f"{label}'s name",
+        label_visibility="collapsed",
+    )
+
+
+def _try(workspace: Workspace, draft: Draft) -> Draft:
+    trying.try_cartridge(workspace, Outcome(workspace, draft).setup)
+    return draft
+
+
+STEPS: dict[str, Callable[[Workspace, Draft], Draft]] = {
+    "Photo": _photo,
+    "Pads": _pads,
+    "Chart": _chart,
+    "Levels": _levels,
+    "Try": _try,
+    "Save": saving.save_step,
+}

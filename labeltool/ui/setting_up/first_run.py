@@ -1,0 +1,52 @@
+"""Make the workspace, when the app is started on a folder that has none."""
+
+import streamlit as st
+
+from labeltool.store.workspace import default_folder
+from labeltool.ui import serving
+from labeltool.ui.photo_picker import add_picked, pick_photos
+from labeltool.ui.widgets import page_path, plain
+from labeltool.workflow import background
+from labeltool.workflow.create import create_blank_cartridge, create_workspace
+
+SUBJECTS = {"crops": "Cartridges, cropped to the pads", "screw": "One screw each", "surface": "Other parts or surfaces"}
+FROM_NOTHING = {"cartridge": "Set up a cartridge", "screw": "Set up for screws", "surface": "Set up for other parts"}
+LANDING = "page after first run"
+
+
+def make_workspace() -> None:
+    st.subheader("Make a workspace", anchor=False)
+    st.markdown(f"Its photos, labels and models will be kept in **{plain(default_folder())}**.")
+    with st.container(border=True):
+        _from_nothing()
+    with st.container(border=True):
+        _from_photos()
+    st.caption("To look around first, run `labeltool demo`.")
+
+
+def move_on() -> None:
+    """The other pages exist only from the run after the one that made the workspace."""
+    if page := st.session_state.pop(LANDING, None):
+        st.switch_page(page_path(page))
+
+
+def _from_nothing() -> None:
+    st.markdown("**Start from a camera or one photo.** A cartridge is read against its maker's colour chart.")
+    with st.container(horizontal=True):
+        chosen = [kind for kind, text in FROM_NOTHING.items() if st.button(text, icon=":material/tune:")]
+    if chosen:
+        folder, kind = default_folder(), chosen[0]
+        background.get_ready(create_blank_cartridge(folder) if kind == "cartridge" else create_workspace(folder, kind))
+        st.session_state[LANDING] = "setup"
+        st.rerun()
+
+
+def _from_photos() -> None:
+    st.markdown("**Or start from photos that you already have.** Your own files are copied and left unchanged.")
+    profile = st.radio("The photos show", list(SUBJECTS), format_func=SUBJECTS.__getitem__, horizontal=True)
+    picked = pick_photos()
+    if st.button("Make the workspace", type="primary", disabled=not (picked and picked.sources)) and picked:
+        create_workspace(default_folder(), profile)
+        add_picked(serving.current(), picked)
+        st.session_state[LANDING] = "home"
+        st.rerun()
