@@ -77,7 +77,7 @@ def _aligned(photo: Rgb, size: Size) -> Prepared:
     """The one long part in the photo, lying level with its head on the left."""
     height, width = photo.shape[:2]
     small = _shrink(photo, _SEARCH_PX / max(width, height))
-    mask, problem = _find_part(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY))
+    mask, problem = find_part(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY))
     if mask is None:
         return Prepared(np.zeros((size[1], size[0], 3), np.uint8), (), problem)
     points = (np.argwhere(mask)[:, ::-1] + 0.5) * (width / mask.shape[1], height / mask.shape[0])
@@ -86,7 +86,7 @@ def _aligned(photo: Rgb, size: Size) -> Prepared:
     return Prepared(_crop(photo, corners, size), (region,), problem)
 
 
-def _find_part(grey: NDArray) -> tuple[NDArray[np.bool_] | None, str | None]:
+def find_part(grey: NDArray) -> tuple[NDArray[np.bool_] | None, str | None]:
     """The largest blob of foreground, and what is wrong with it."""
     foreground = _foreground(cv2.GaussianBlur(grey, (3, 3), 0))
     if not foreground.any():

@@ -14,7 +14,7 @@ from labeltool.errors import BadPhotoError
 from labeltool.records import Rgb
 from labeltool.vision import geometry
 from labeltool.vision.geometry import Floats, Picture
-from labeltool.vision.parts import _find_part
+from labeltool.vision.parts import find_part
 
 _SEARCH_PX = 256
 _LEAST_REACH_PX = 6
@@ -52,7 +52,7 @@ class Silhouette:
 def trace(photo: Rgb) -> Silhouette:
     grey = np.asarray(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), np.uint8)
     small = geometry.resize(grey, geometry.fitted(geometry.size_of(grey), _SEARCH_PX))
-    found, problem = _find_part(small)
+    found, problem = find_part(small)
     if found is None or problem:
         raise BadPhotoError(problem)
     reach = max(_LEAST_REACH_PX, max(grey.shape) // _REACHES_A_PHOTO)
