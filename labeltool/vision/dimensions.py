@@ -5,14 +5,23 @@ from enum import StrEnum
 from math import hypot
 from statistics import median
 
+import cv2
+import numpy as np
 from pydantic import BaseModel
 
 from labeltool.profiles import DIMENSIONS, Calibration, Dimension, Limits, Tolerances
+from labeltool.records import Rgb
+from labeltool.vision import geometry
 
 Point = tuple[float, float]
 """x and y, as fractions of the photo."""
 
 NOT_CALIBRATED = "There is no calibration, so sizes are in pixels and sort nothing."
+
+EDGES_KEY = "Blue lines: diameter. Green ticks: pitch. Orange lines: length."
+
+_EDGE_COLOURS = {"diameter": (0, 114, 230), "pitch": (0, 170, 115), "length": (240, 140, 0)}
+_FRACTION_BITS = 4
 
 
 class Span(BaseModel, frozen=True):
@@ -68,6 +77,16 @@ def in_millimetres(name: Dimension, px: Span, calibration: Calibration) -> Span:
     # A pitch runs between edges that face the same way, so their offsets cancel.
     value = (px.value - (0 if name == "pitch" else calibration.edge_px)) * calibration.mm_per_px
     return Span(value=value, uncertainty=hypot(px.uncertainty * calibration.mm_per_px, value * calibration.uncertainty))
+
+
+def draw_edges(photo: Rgb, measurement: Measurement, long_side: int) -> Rgb:
+    """A copy of the photo at this size, with the lines that were measured between."""
+    size = geometry.fitted(geometry.size_of(photo), long_side)
+    picture = geometry.resize(photo, size)
+    for name, lines in measurement.edges.items():
+        ends = np.rint((np.multiply(lines, size) - 0.5) * 2**_FRACTION_BITS).astype(np.int32)
+        cv2.polylines(picture, list(ends), False, _EDGE_COLOURS[name], 2, cv2.LINE_AA, _FRACTION_BITS)
+    return picture
 
 
 def _problem(views: Sequence[Measurement], calibration: Calibration | None) -> str | None:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import median_filter, uniform_filter1d
 from scipy.signal import find_peaks, peak_widths
-from scipy.special import erf, ndtri
+from scipy.special import erf
+from scipy.stats import norm, theilslopes
 
 from labeltool.errors import BadPhotoError
 from labeltool.profiles import Area, Dimension
@@ -24,6 +25,7 @@ _LEAST_DEPTH = 0.025
 """Of a thread, as a share of the part's width."""
 _FULL_HEIGHT = 0.015
 """A crest that falls short of the others by more than this share of the diameter is run-out, tip or damage."""
+_FLANK_SLOPE = np.tan(np.radians(30))
 _EDGE_DOUBT_PX = 0.3
 """What is left of an edge pair's bias after calibration, at 95%."""
 _NO_THREAD = "No thread was found. Lay the screw on its side, with at least three turns in view on each edge."
@@ -73,7 +75,7 @@ def _dimensions(outline: Silhouette, pin: bool) -> dict[Dimension, _Found]:
     diameter, axis = _diameter(*crests)
     if pin and (np.ptp(diameter.lines[0, :, 0]) < np.ptp(crests[0].along) / 2 or _is_ridged(outline.sides[0], width)):
         raise BadPhotoError(_NO_PIN)
-    found: dict[Dimension, _Found] = {"diameter": diameter, "length": _length(outline.ends, axis, width, blur)}
+    found: dict[Dimension, _Found] = {"diameter": diameter, "length": _length(outline, axis, width, blur)}
     return found if pin else found | {"pitch": _pitch(crests, diameter, axis)}
 
 
@@ -92,8 +94,9 @@ def _crests(side: Edge, width: float, blur: float) -> _Crests:
     peaks, shape = find_peaks(side.out, prominence=max(_LEAST_DEPTH * width, 2), width=2, wlen=max(width, 3))
     if len(peaks) < _LEAST_CRESTS:
         raise BadPhotoError(_NO_THREAD)
-    tall = shape["prominences"] > 0.4 * np.sort(shape["prominences"])[-_LEAST_CRESTS]
-    peaks, middles = peaks[tall], (shape["left_ips"] + shape["right_ips"])[tall] / 2
+    depth = np.sort(shape["prominences"])[-_LEAST_CRESTS]
+    peaks = peaks[shape["prominences"] > 0.4 * depth]
+    middles = np.mean(_flanks(side.out, peaks, side.out[peaks] - 0.3 * depth), axis=0)
     even = np.abs(np.diff(middles) / np.median(np.diff(middles)) - 1) < 0.2
     kept = np.append(even, False) | np.append(False, even)
     if kept.sum() < _LEAST_CRESTS:
@@ -119,12 +122,14 @@ def _tops(out: Floats, peaks: Indices, blur: float) -> Floats:
 def _rounding(out: Floats, peaks: Indices, tops: Floats, blur: float) -> float:
     """How far blur has worn the crests down.
 
-    Blur along the axis leaves a crest of half-width h only erf(h / blur√2) as dark as the body, so the halfway level is
-    met further in, where the edge's own profile Φ has made up for that.
+    Straight flanks stay where they are, so they give the tooth's width. The answer is the height above the seen top
+    at which a flat-topped tooth with those flanks, once blurred, is half dark at the seen top. Lengths are in blurs.
     """
-    left, right = _flanks(out, peaks, tops - blur)
-    half_width = np.median(right - left) / 2
-    return float(blur * ndtri(0.5 / max(erf(half_width / (blur * np.sqrt(2))), 0.65)))
+    left, right = _flanks(out, peaks, tops - 2 * blur)
+    heights, depths = np.linspace(0, 0.6, 31), np.arange(0.01, 5, 0.02)[:, None]
+    half_widths = np.median(right - left) / (2 * blur) + _FLANK_SLOPE * (depths - heights - 2)
+    dark = 0.02 * (norm.pdf(depths - heights) * erf(np.maximum(half_widths, 0) / np.sqrt(2))).sum(axis=0)
+    return blur * float(np.interp(0.5, np.maximum.accumulate(dark), heights))
 
 
 def _diameter(first: _Crests, second: _Crests) -> tuple[_Found, Floats]:
@@ -149,7 +154,7 @@ def _diameter(first: _Crests, second: _Crests) -> tuple[_Found, Floats]:
 
 
 def _pitch(crests: list[_Crests], diameter: _Found, axis: Floats) -> _Found:
-    """The slope of the crests' places against their count, with both sides in one fit."""
+    """The slope of the crests' places against their count, on both sides."""
     rough, other = (np.median(np.diff(side.along)) for side in crests)
     start, end = diameter.lines[0, :, 0] + (-rough, rough)
     inner = [(side.along > start) & (side.along < end) for side in crests]
@@ -157,24 +162,26 @@ def _pitch(crests: list[_Crests], diameter: _Found, axis: Floats) -> _Found:
     turns = [np.cumsum(np.rint(np.diff(side.along, prepend=side.along[:1]) / rough)) for side in full]
     if abs(other / rough - 1) > 0.1 or min(map(len, turns)) < 2:
         raise BadPhotoError(_UNEVEN)
-    count = np.concatenate([one - one.mean() for one in turns])
-    place = np.concatenate([side.along - side.along.mean() for side in full]) * np.hypot(1, axis[0])
-    (pitch, _), spread = np.polyfit(count, place, 1, cov=True)
+    # A crest that the head or the tip cuts into is off centre, so the fit is Theil and Sen's.
+    fits = np.array([theilslopes(side.along, count) for side, count in zip(full, turns, strict=True)])
+    pitch, _, low, high = fits.mean(axis=0) * np.hypot(1, axis[0])
     ticks = [
         [(x, sign * out), (x, sign * (out + rough / 3))]
         for sign, side in zip(_SIGNS, full, strict=True)
         for x, out in zip(side.along, side.out, strict=True)
     ]
-    return _Found(Span(value=pitch, uncertainty=2.5 * np.sqrt(spread[0, 0])), np.array(ticks))
+    return _Found(
+        Span(value=pitch, uncertainty=np.hypot((high - low) / 2, _EDGE_DOUBT_PX / turns[0][-1])), np.array(ticks)
+    )
 
 
-def _length(ends: tuple[Edge, Edge], axis: Floats, width: float, blur: float) -> _Found:
+def _length(outline: Silhouette, axis: Floats, width: float, blur: float) -> _Found:
     """From end to end along the axis, head included."""
     along = np.array([1, axis[0]]) / np.hypot(1, axis[0])
     across = np.array([-along[1], along[0]])
     lines, length = [], 0.0
-    for sign, end in zip(_SIGNS, ends, strict=True):
-        out = median_filter(end.out * along[0] + sign * end.along * along[1], 5).max()
+    for sign, end in zip(_SIGNS, outline.ends, strict=True):
+        out = median_filter(end.out * along[0] + sign * end.along * along[1], outline.reach | 1).max()
         lines.append((0, axis[1]) + (sign * out - axis[1] * along[1]) * along + np.outer(_SIGNS, across) * width)
         length += out
     return _Found(Span(value=length, uncertainty=np.hypot(_EDGE_DOUBT_PX, blur)), np.array(lines))

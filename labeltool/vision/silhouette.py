@@ -4,6 +4,7 @@ An edge lies where the light is halfway between the background beside it and the
 at that very place, so uneven light and soft shadows do not move it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -14,9 +15,13 @@ from labeltool.errors import BadPhotoError
 from labeltool.records import Rgb
 from labeltool.vision import geometry
 from labeltool.vision.geometry import Floats, Picture
-from labeltool.vision.parts import find_part
 
-_SEARCH_PX = 256
+_SEARCH_PX = 512
+_LEAST_AREA = 0.004
+_LEAST_STEEP = 60
+"""In Sobel's units. Without it, the noise on an empty belt would pass for edges."""
+_LEAST_CONTRAST = 0.2
+"""Of the usual. Where a glint leaves less, the edge is taken from its neighbours."""
 _LEAST_REACH_PX = 6
 _REACHES_A_PHOTO = 180
 _CODED = np.arange(256) / 255
@@ -51,20 +56,44 @@ class Silhouette:
 
 def trace(photo: Rgb) -> Silhouette:
     grey = np.asarray(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), np.uint8)
-    small = geometry.resize(grey, geometry.fitted(geometry.size_of(grey), _SEARCH_PX))
-    found, problem = find_part(small)
-    if found is None or problem:
-        raise BadPhotoError(problem)
     reach = max(_LEAST_REACH_PX, max(grey.shape) // _REACHES_A_PHOTO)
-    points = (np.argwhere(found)[:, ::-1] + 0.5) * np.divide(grey.shape, small.shape)[::-1]
-    strip, to_photo = _level(grey, points, margin=5 * reach)
-    is_dark = np.median(small[found]) < np.median(small[~found])
+    strip, to_photo = _level(grey, _locate(grey), margin=4 * reach)
+    is_dark = strip[::3, ::3].mean() < np.median(np.concatenate([strip[0], strip[-1]]))
     mask, light = _mask(strip if is_dark else 255 - strip, reach), _LINEAR if is_dark else 1 - _LINEAR
     sides, ends = (
         (_edge(pixels, part, light, reach), _edge(pixels[::-1], part[::-1], light, reach))
         for pixels, part in ((strip, mask), (strip.T, mask.T))
     )
     return Silhouette(sides, ends, to_photo, reach)
+
+
+def _locate(grey: Picture) -> Floats:
+    """Points spread evenly over the part's convex hull. It is found by its edges, since a glint can cut it in two."""
+    small = geometry.resize(grey, geometry.fitted(geometry.size_of(grey), _SEARCH_PX))
+    hulls = sorted(map(cv2.convexHull, _blobs(_sharp(cv2.GaussianBlur(small, (0, 0), 1)), 3)), key=cv2.contourArea)
+    if not hulls or cv2.contourArea(hulls[-1]) < _LEAST_AREA * small.size:
+        raise BadPhotoError("No part was found. Put one part on a plain background that contrasts with it.")
+    if hulls[-1].min() < 1 or (hulls[-1] >= np.subtract(geometry.size_of(small), 1)).any():
+        raise BadPhotoError("The part runs off the edge of the photo. Move it towards the middle.")
+    if len(hulls) > 1 and cv2.contourArea(hulls[-2]) > cv2.contourArea(hulls[-1]) / 2:
+        raise BadPhotoError("There is more than one part in the photo. Photograph one at a time.")
+    return (np.argwhere(_filled(hulls[-1], small))[:, ::-1] + 0.5) * np.divide(grey.shape, small.shape)[::-1]
+
+
+def _sharp(smooth: Picture) -> NDArray:
+    """Canny's edges, with thresholds that follow the picture's own contrast."""
+    slopes = cv2.spatialGradient(smooth)
+    steep = max(np.quantile(np.hypot(*(slope[::3, ::3] for slope in slopes)), 0.995), _LEAST_STEEP)
+    return cv2.Canny(*slopes, 0.15 * steep, 0.3 * steep, L2gradient=True)
+
+
+def _blobs(marks: NDArray, gap_px: int) -> Sequence[NDArray]:
+    joined = cv2.morphologyEx(marks, cv2.MORPH_CLOSE, np.ones((gap_px | 1,) * 2, np.uint8))
+    return cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+
+
+def _filled(blob: NDArray, picture: Picture) -> NDArray[np.bool_]:
+    return np.asarray(cv2.drawContours(np.zeros_like(picture), [blob], -1, 1, cv2.FILLED), np.uint8).view(bool)
 
 
 def _level(grey: Picture, points: Floats, margin: int) -> tuple[Picture, Floats]:
@@ -82,14 +111,10 @@ def _level(grey: Picture, points: Floats, margin: int) -> tuple[Picture, Floats]
 def _mask(strip: Picture, reach: int) -> NDArray[np.bool_]:
     """The largest blob of sharp edges and deep darks. A shadow can be as dark as steel, but is not as sharp."""
     smooth = cv2.GaussianBlur(strip, (0, 0), reach / 6)
-    slopes = cv2.spatialGradient(smooth)
-    steep = np.quantile(np.hypot(*(slope[::3, ::3] for slope in slopes)), 0.995)
     sample = np.ascontiguousarray(smooth[::3, ::3])
-    darks = sample[sample <= cv2.threshold(sample, 0, 255, cv2.THRESH_OTSU)[0]]
-    marks = cv2.Canny(*slopes, 0.15 * steep, 0.3 * steep, L2gradient=True) | (smooth <= np.quantile(darks, 0.25))
-    joined = cv2.morphologyEx(marks, cv2.MORPH_CLOSE, np.ones((reach // 2 | 1,) * 2, np.uint8))
-    largest = max(cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea)
-    return np.asarray(cv2.drawContours(np.zeros_like(strip), [largest], -1, 1, cv2.FILLED), np.uint8).view(bool)
+    otsu = cv2.threshold(sample, 0, 255, cv2.THRESH_OTSU)[0]
+    deep = smooth <= np.quantile(sample[sample <= max(otsu, sample.min())], 0.25)
+    return _filled(max(_blobs(_sharp(smooth) | deep, reach // 2), key=cv2.contourArea), strip)
 
 
 def _edge(strip: Picture, mask: NDArray[np.bool_], light: Floats, reach: int) -> Edge:
@@ -101,10 +126,11 @@ def _edge(strip: Picture, mask: NDArray[np.bool_], light: Floats, reach: int) ->
     cover = (outside - values) / np.maximum(outside - inside, 1e-3)
     row = np.maximum((cover >= 0.5).argmax(axis=0), 1)
     before, after = (cover[at, np.arange(len(columns))] for at in (row - 1, row))
-    step, crossed = np.maximum(after - before, 1e-3), (before < 0.5) & (after >= 0.5)
+    step = np.maximum(after - before, 1e-3)
+    crossed = (before < 0.5) & (after >= 0.5) & (outside - inside > _LEAST_CONTRAST * np.median(outside - inside))
     if crossed.sum() < 2 * reach:
         raise BadPhotoError("The part has no clear outline. Check the focus, the light and the background.")
     out = (len(strip) - 1) / 2 - (first + row - (after - 0.5) / step)
     along = columns - (strip.shape[1] - 1) / 2
-    whole = (np.interp(along, along[crossed], known[crossed]) for known in (out, 1 / (step * np.sqrt(2 * np.pi))))
-    return Edge(along, *whole)
+    blur = 1 / (step * np.sqrt(2 * np.pi))
+    return Edge(along, *(np.interp(along, along[crossed], known[crossed]) for known in (out, blur)))

@@ -40,7 +40,9 @@ def _only_uno() -> str:
     """Flashing erases what a board holds, so this never guesses between two."""
     found = [port.source for port in devices.ports() if port.likely]
     if len(found) != 1:
-        raise BoardError(f"There are boards at {' and '.join(found)}. Choose one with --board." if found else NONE_FOUND)
+        raise BoardError(
+            f"There are boards at {' and '.join(found)}. Choose one with --board." if found else NONE_FOUND
+        )
     return found[0]
 
 
