@@ -8,23 +8,20 @@ from labeltool.ui.setting_up import cartridge, first_run, region, saving
 from labeltool.ui.widgets import header
 from labeltool.workflow import rights
 
+FOR_CARTRIDGES = {"Cartridge": cartridge.guide}
+FOR_PARTS = {
+    "Region": region.edit_region,
+}
+FOR_BOTH = {"Camera and port": hardware.set_up_hardware, "Versions": saving.list_versions}
+
 if not serving.has_workspace():
     first_run.make_workspace()
     st.stop()
 
 first_run.move_on()
 workspace = serving.current()
-if not rights.allows(workspace, Role.ADMINISTRATOR):
-    header("Setup")
-    st.info("Only an administrator can change the set-up.", icon=":material/lock:")
-    saving.list_versions(workspace)
-    st.stop()
-
-for_parts = {
-    "Region": region.edit_region,
-}
-sections = for_parts if workspace.profile.kind == "part" else {"Cartridge": cartridge.guide}
-sections |= {"Camera and port": hardware.set_up_hardware, "Versions": saving.list_versions}
+rights.require(workspace, Role.ADMINISTRATOR)
+sections = (FOR_PARTS if workspace.profile.kind == "part" else FOR_CARTRIDGES) | FOR_BOTH
 with header("Setup"):
     section = st.segmented_control(
         "Section", list(sections), default=next(iter(sections)), required=True, label_visibility="collapsed"
@@ -32,3 +29,5 @@ with header("Setup"):
 with st.container():
     saving.show_state(workspace)
 sections[section](workspace)
+if section == "Versions":
+    first_run.offer_another_subject(workspace)

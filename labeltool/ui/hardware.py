@@ -1,5 +1,7 @@
 """Choose the rig's cameras and board from lists, and get a photo from them or from a file."""
 
+from pathlib import Path
+
 import streamlit as st
 
 from labeltool.errors import RigError
@@ -11,8 +13,8 @@ from labeltool.ui.widgets import carrying_on, plain
 from labeltool.vision.decode import examine
 from labeltool.workflow import demo, local_rig, rights
 
-USB, SIMULATOR = "USB camera", "Simulator"
-TYPED = {"Network stream or video": "Address or file", "Folder of photos": "Folder on this computer"}
+SIMULATOR, USB, STREAM, FOLDER = "Simulator", "USB camera", "Network stream or video", "Folder of photos"
+TYPED = {STREAM: "Address or file", FOLDER: "Folder on this computer"}
 NO_BOARD = ""
 
 
@@ -30,10 +32,7 @@ def pick_hardware(workspace: Workspace) -> None:
         return
     cameras = _pick_cameras(workspace)
     port = _pick_port(workspace)
-    with st.container(horizontal=True):
-        chosen = st.button("Use this camera" + " and port" * bool(port), type="primary", disabled=not cameras)
-        st.button("Look again", icon=":material/refresh:", on_click=lambda: st.session_state.pop("usb cameras", None))
-    if chosen:
+    if st.button("Use this camera" + " and port" * bool(port), type="primary", disabled=not cameras):
         with carrying_on(), st.spinner("Starting the rig"):
             local_rig.use_hardware(workspace, cameras, port or None)
             st.rerun()
@@ -55,6 +54,14 @@ def show_camera(workspace: Workspace) -> None:
     else:
         with st.container(border=True, height=360, horizontal_alignment="center", vertical_alignment="center"):
             st.caption("The photo will appear here.", width="content")
+
+
+def show_small_camera(workspace: Workspace) -> None:
+    """Beside a photo, for framing the next."""
+    if local_rig.has_camera(workspace):
+        with st.container(width=240, gap="xxsmall"):
+            st.caption("The rig's camera now")
+            _live_view(workspace)
 
 
 @st.fragment(run_every=1)
@@ -85,24 +92,35 @@ def _from_file(key: str) -> bytes | None:
 
 def _pick_cameras(workspace: Workspace) -> list[str]:
     now = local_rig.cameras_of(workspace)
-    simulator = demo.is_demo(workspace) or local_rig.is_simulated(workspace)
-    kind = st.radio("Take photos from", [*[SIMULATOR] * simulator, USB, *TYPED], horizontal=True)
+    kind_now = _kind_of(now[0]) if now else USB
+    kinds = [*[SIMULATOR] * (demo.is_demo(workspace) or kind_now == SIMULATOR), USB, *TYPED]
+    kind = st.radio("Take photos from", kinds, kinds.index(kind_now), horizontal=True)
+    now = now if kind == kind_now else []
     if kind == SIMULATOR:
-        return now if local_rig.is_simulated(workspace) and now else [demo.camera_for(workspace)]
-    if kind in TYPED:
-        source = st.text_input(TYPED[kind]).strip().strip("\"'")
-        return [source] if source else []
-    if "usb cameras" not in st.session_state:
+        return now or [demo.camera_for(workspace)]
+    if kind == USB:
+        return _pick_usb(workspace, now)
+    source = st.text_input(TYPED[kind], next(iter(now), "")).strip().strip("\"'")
+    return now if now[:1] == [source] else [source] * bool(source)
+
+
+def _kind_of(source: str) -> str:
+    if source.isdecimal():
+        return USB
+    return SIMULATOR if source.partition(":")[0] == "simulator" else FOLDER if Path(source).is_dir() else STREAM
+
+
+def _pick_usb(workspace: Workspace, now: list[str]) -> list[str]:
+    """Looking opens every camera, so it waits to be asked."""
+    if st.button("Look for cameras", icon=":material/search:"):
         with st.spinner("Looking for cameras"):
-            st.session_state["usb cameras"] = {one.source: one.description for one in local_rig.list_cameras(workspace)}
-    found = st.session_state["usb cameras"]
-    if not found:
-        st.info("No USB camera was found. Plug one in, and press Look again.", icon=":material/videocam_off:")
-        return []
-    chosen = [source for source in now if source in found] or list(found)[:1]
-    if workspace.profile.kind == "part":
-        return st.multiselect("Cameras, one for each view", list(found), chosen, format_func=found.__getitem__)
-    return [st.selectbox("Camera", list(found), list(found).index(chosen[0]), format_func=found.__getitem__)]
+            st.session_state.cameras = {one.source: one.description for one in local_rig.list_cameras(workspace)}
+        if not st.session_state.cameras:
+            st.info("No USB camera was found. Plug one in, and look again.", icon=":material/videocam_off:")
+    found = {source: f"Camera {source}" for source in now} | st.session_state.get("cameras", {})
+    if workspace.profile.kind == "part" and found:
+        return st.multiselect("Cameras, one for each view", list(found), now or list(found)[:1], found.__getitem__)
+    return [st.selectbox("Camera", list(found), format_func=found.__getitem__)] if found else []
 
 
 def _pick_port(workspace: Workspace) -> str:

@@ -5,12 +5,13 @@ from html import escape
 
 import streamlit as st
 
+from labeltool.profiles import Pad
 from labeltool.records import LotChart
 from labeltool.store.workspace import Workspace
 from labeltool.ui.hardware import ask_for_photo, show_camera
 from labeltool.ui.marking import HOW_TO_FIX, Tool, mark_photo
-from labeltool.ui.widgets import carrying_on
-from labeltool.vision.swatches import PATCH, ChartPhoto, Clicks, chart_photo
+from labeltool.ui.widgets import carrying_on, plain
+from labeltool.vision.swatches import PATCH, ChartPhoto, Clicks, chart_photo, out_of_order
 
 HOW_TO_PHOTOGRAPH = (
     "Lay the maker's colour chart on the rig, flat and with no glare. Keep the cartridge beside it, "
@@ -34,7 +35,7 @@ def explain_light(chart: ChartPhoto, clicks: Clicks, *, key: str) -> Clicks:
         return clicks
     numbers = [str(number) for number in range(1, len(chart.patch_colours) + 1)]
     which = st.selectbox(
-        "The cartridge is not in view. Click one of its constant patches, and say which it is",
+        "The cartridge is not in view. Click its whitest constant patch in view, and say which it is",
         range(len(numbers)),
         min(clicks.which_patch, len(numbers) - 1),
         format_func=lambda index: f"Patch {numbers[index]}",
@@ -74,7 +75,7 @@ def photograph_lot_chart(workspace: Workspace, *, key: str) -> LotChart | None:
         clicks = st.session_state[f"{key} clicks"] = explain_light(chart, clicks, key=key)
         st.button("Use another photo", key=f"{key} again", on_click=lambda: st.session_state.pop(f"{key} photo", None))
         with carrying_on():
-            return _compare(workspace, {name: tuple(chart.colours(clicks, row)) for row, name in rows.items()})
+            return _compare(profile.pads, {name: tuple(chart.colours(clicks, row)) for row, name in rows.items()})
     return None
 
 
@@ -89,9 +90,13 @@ def _ask_for_chart(workspace: Workspace, key: str) -> None:
             st.rerun()
 
 
-def _compare(workspace: Workspace, own: LotChart) -> LotChart | None:
-    pads = workspace.profile.pads
-    for pad in pads:
-        usual = strip(pad.name, [level.colour for level in pad.levels], [level.name for level in pad.levels])
-        st.html(usual + strip(f"{len(own[pad.name])} of {len(pad.levels)}", own[pad.name]))
-    return own if all(len(own[pad.name]) == len(pad.levels) for pad in pads) else None
+def _compare(pads: Sequence[Pad], own: LotChart) -> LotChart | None:
+    usual = {pad.name: [level.colour for level in pad.levels] for pad in pads}
+    whole = [name for name, row in usual.items() if len(own[name]) == len(row)]
+    if muddled := [name for name in whole if out_of_order(usual[name], own[name])]:
+        st.error(f"The swatches of {plain(muddled[0])} are not in the usual order. Delete them and click again.")
+    with st.container(height=340, border=False, gap="xsmall"):
+        for pad in pads:
+            printed = strip(pad.name, usual[pad.name], [level.name for level in pad.levels])
+            st.html(printed + strip(f"{len(own[pad.name])} of {len(pad.levels)}", own[pad.name]))
+    return own if len(whole) == len(pads) and not muddled else None

@@ -5,13 +5,14 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labeltool.errors import LabeltoolError
 from labeltool.profiles import Box, Fraction
 from labeltool.records import Record, Rgb
 from labeltool.vision import checks, geometry, settle
 from labeltool.vision.align import Aligner
-from labeltool.vision.colour import Correction, fit_correction, typical
+from labeltool.vision.colour import Correction, fit_correction, to_lab, typical
 from labeltool.vision.decode import decode
 from labeltool.vision.geometry import Floats, Quads, size_of
 
@@ -19,6 +20,8 @@ PATCH = "constant patch"
 
 CLICK_REACH = 1 / 250
 """How far around a click the colour is taken, as a share of the photo's long side."""
+CLEARLY_UNLIKE = 10
+"""A distance in CIELAB."""
 
 WRONG_PATCH = (
     "The constant patch looks too unlike itself in the cartridge's photo. "
@@ -64,7 +67,7 @@ class ChartPhoto:
         self.photo, self._rgb = photo, decode(photo)
         self._is_as_it_looks = photo == reference or not patches
         self._true = self._seen = np.empty((0, 3))
-        self._in_view = np.zeros(len(patches), bool)
+        self._in_view: NDArray[np.bool_] = np.zeros(len(patches), bool)
         if not self._is_as_it_looks:
             self._find(decode(reference), geometry.quads_of(pads), geometry.quads_of(patches))
 
@@ -93,7 +96,7 @@ class ChartPhoto:
         if pose := Aligner(reference, pads, patches).find(self._rgb):
             centres = geometry.scaled(pose.place(patches), settle.CENTRE)
             self._seen = _colours(self._rgb, centres)
-            self._in_view = geometry.inside(centres, size_of(self._rgb)).all(axis=1)
+            self._in_view = np.asarray(geometry.inside(centres, size_of(self._rgb)).all(axis=1))
 
     def _light(self, clicks: Clicks) -> Correction:
         if not self.needs_patch:
@@ -115,6 +118,13 @@ class ChartPhoto:
 
 chart_photo = lru_cache(maxsize=2)(ChartPhoto)
 """A page asks again after every click."""
+
+
+def out_of_order(usual: Sequence[str], clicked: Sequence[str]) -> bool:
+    """Whether two swatches that are clearly unlike in the usual row would fit it better if they changed places."""
+    rows = to_lab(np.array([[list(bytes.fromhex(colour[1:])) for colour in row] for row in (usual, clicked)], float))
+    steps, own_steps = rows[:, :, None] - rows[:, None]
+    return bool((((steps * own_steps).sum(axis=2) < 0) & (np.linalg.norm(steps, axis=2) > CLEARLY_UNLIKE)).any())
 
 
 def _colours(rgb: Rgb, quads: Quads) -> Floats:

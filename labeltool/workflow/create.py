@@ -7,6 +7,8 @@ from labeltool.profiles import Profile, built_in_profiles, load_profile
 from labeltool.store.workspace import Workspace
 from labeltool.vision.prepare import Preparer
 
+BLANK_CARTRIDGE = Profile(kind="cartridge", name="Cartridge")
+
 
 def create_workspace(folder: Path, profile_name: str) -> Workspace:
     """`profile_name` is a built-in profile or the path of a TOML file. Nothing is written unless it is usable."""
@@ -22,6 +24,11 @@ def create_workspace(folder: Path, profile_name: str) -> Workspace:
     return Workspace.create(folder, profile, reference)
 
 
-def create_blank_cartridge(folder: Path) -> Workspace:
+def create_to_set_up(folder: Path, subject: str) -> Workspace:
     """For the Setup page to fill in. It needs a workspace first, to have a rig to take photos with."""
-    return Workspace.create(folder, Profile(kind="cartridge", name="Cartridge"), None)
+    return Workspace.create(folder, starting_profile(subject), None)
+
+
+def starting_profile(subject: str) -> Profile:
+    """For a `cartridge`, a `screw` or a `surface`."""
+    return BLANK_CARTRIDGE if subject == "cartridge" else load_profile(built_in_profiles()[subject])[0]

@@ -63,6 +63,10 @@ def current(workspace: Workspace) -> Draft:
     return draft
 
 
+def has_changes(workspace: Workspace, draft: Draft) -> bool:
+    return draft != _copy_of_profile(workspace).but(uid=draft.uid, base=draft.base, step=draft.step)
+
+
 def keep(workspace: Workspace, draft: Draft) -> None:
     rights.require(workspace, Role.ADMINISTRATOR)
     drafts.save(workspace, draft.model_dump_json().encode())

@@ -7,6 +7,7 @@ from labeltool.errors import LabeltoolError
 from labeltool.profiles import Level, Profile
 from labeltool.store import photos, profile_history
 from labeltool.store.workspace import Workspace
+from labeltool.vision.swatches import out_of_order
 from labeltool.workflow.drafting import Outcome
 
 Names = tuple[str, str]
@@ -15,7 +16,7 @@ Names = tuple[str, str]
 
 def consequences(workspace: Workspace, outcome: Outcome) -> list[str]:
     """What a person should know before saving. A change that would give labels' words another meaning is refused."""
-    warnings = []
+    warnings = list(_reordered(workspace.profile, outcome.setup.profile))
     if outcome.setup.reference != workspace.reference and photos.last_id(workspace):
         warnings.append("Photos that are already here are used for training only if they match the new photo.")
     old, new = _levels(workspace.profile), _levels(outcome.setup.profile)
@@ -30,6 +31,15 @@ def consequences(workspace: Workspace, outcome: Outcome) -> list[str]:
             )
     kept = {names for names, was in earlier.items() if names == was}
     return [*warnings, *_lost(uses, old, new), *_taken_over(uses, new, kept), *_moved_limits(old, new, earlier)]
+
+
+def _reordered(old: Profile, new: Profile) -> Iterator[str]:
+    """A row that is clicked again keeps its names, whichever end it was clicked from."""
+    usual = _levels(old)
+    for pad in new.pads:
+        same = [(usual[pad.name, one.name].colour, one.colour) for one in pad.levels if (pad.name, one.name) in usual]
+        if same and out_of_order(*zip(*same, strict=True)):
+            yield f"The colours of {pad.name} have changed places. Check under Levels that each has the right name."
 
 
 def _lost(uses: Mapping[Names, int], old: Mapping[Names, Level], new: Mapping[Names, Level]) -> Iterator[str]:

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from labeltool.errors import LabeltoolError
 from labeltool.profiles import Area
 from labeltool.records import Prepared, Reading, Role
-from labeltool.store import audit, drafts, profile_history, readings, versions
+from labeltool.store import audit, drafts, photos, profile_history, readings, versions
 from labeltool.store.workspace import Setup, Workspace, aspect_of
 from labeltool.vision.prepare import Preparer
 from labeltool.workflow import background, predict, renaming, rights
+from labeltool.workflow.create import BLANK_CARTRIDGE, starting_profile
 from labeltool.workflow.drafting import Outcome, revised, size_of
 from labeltool.workflow.preparing import preparer_for
 
@@ -33,13 +35,26 @@ class Trial:
 def change_profile(workspace: Workspace, setup: Setup, what: str, *, role: Role = Role.ADMINISTRATOR) -> int:
     """`what` tells the audit log what changed, and `role` is the least that may change it. Return the new number."""
     rights.require(workspace, role)
-    if setup.profile.kind != workspace.profile.kind:
+    if setup.profile.kind != workspace.profile.kind and not is_empty(workspace):
         raise LabeltoolError(f"This workspace is for a {workspace.profile.kind}. Make another for a different kind.")
     Preparer(setup.profile, setup.reference)
     with workspace.db.writing():
         number = workspace.add_setup(setup)
         readings.forget(workspace, versions.CHART)
         audit.note(workspace, profile_history.CHANGED, f"Version {number}: {what}")
+    return number
+
+
+def is_empty(workspace: Workspace) -> bool:
+    return not (photos.last_id(workspace) or workspace.profile.pads)
+
+
+def start_afresh(workspace: Workspace, subject: str) -> int:
+    """For whoever chose the wrong thing to inspect."""
+    if not is_empty(workspace):
+        raise LabeltoolError("This workspace already has photos or pads. Make another to inspect something else.")
+    number = change_profile(workspace, Setup(starting_profile(subject), None), f"started afresh, for a {subject}")
+    drafts.discard(workspace)
     return number
 
 
@@ -85,6 +100,16 @@ def try_on(workspace: Workspace, setup: Setup, photo: bytes) -> Trial:
     if not versions.chart_is_made(trying):
         background.wait_for(workspace, background.submit(workspace, "chart", trial=drafts.keep_trial(workspace, setup)))
     return Trial(seen, predict.classifier_for(trying, versions.CHART).read(photo))
+
+
+@lru_cache(maxsize=2)
+def reference_problem(photo: bytes) -> str | None:
+    """Why it would make a poor reference, so that nobody finds out only after marking it."""
+    try:
+        Preparer(BLANK_CARTRIDGE, photo)
+    except LabeltoolError:
+        return "This photo is too plain to line others up with. Use a sharp one that shows print around the pads."
+    return Preparer(BLANK_CARTRIDGE, None).prepare(photo).problem
 
 
 def outdated_version(workspace: Workspace) -> str | None:

@@ -192,7 +192,7 @@ class Marker {
       .join(" ");
     shape.dataset.id = mark.id;
     tag.textContent = this.data.names[mark.id] || (tool.single ? tool.name : number);
-    if (mark.tool === this.tool) shape.append(tag);
+    if (mark.tool === this.tool || mark.id in this.data.names) shape.append(tag);
     return shape;
   }
 }

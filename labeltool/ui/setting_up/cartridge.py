@@ -5,13 +5,13 @@ from collections.abc import Callable
 import streamlit as st
 
 from labeltool.store.workspace import Workspace
-from labeltool.ui.hardware import ask_for_photo, show_camera
+from labeltool.ui.hardware import ask_for_photo, show_camera, show_small_camera
 from labeltool.ui.marking import HOW_TO_FIX, Tool, for_screen, mark_photo, show_picture
 from labeltool.ui.setting_up import saving, trying
 from labeltool.ui.swatches import HOW_TO_PHOTOGRAPH, block, explain_light, pick_swatches, strip
 from labeltool.ui.widgets import carrying_on, plain
 from labeltool.vision.swatches import PATCH
-from labeltool.workflow import drafting, local_rig
+from labeltool.workflow import drafting, local_rig, set_up
 from labeltool.workflow.drafting import PAD, Draft, Outcome
 
 HEIGHT = "calc(100vh - 200px)"
@@ -43,6 +43,8 @@ def _navigate(workspace: Workspace, draft: Draft) -> int:
         last = draft.step == len(titles) - 1
         onwards = not last and st.button("Next", type="primary", icon=":material/arrow_forward:")
         st.space("stretch")
+        if drafting.has_changes(workspace, draft):
+            st.badge("Not saved yet", icon=":material/edit:", color="orange")
         with st.popover("Start again"):
             st.markdown("This drops everything that is not saved. The profile stays as it is.")
             st.button("Drop my changes", on_click=drafting.discard, args=[workspace], key=f"{draft.uid} drop")
@@ -57,16 +59,28 @@ def _photo(workspace: Workspace, draft: Draft) -> Draft:
             "Every later photo is lined up with this one."
         )
         if draft.reference:
-            st.caption("✓ Go on with Next, or replace this photo.")
+            _judge_reference(workspace, Outcome(workspace, draft).reference)
         elif not local_rig.has_camera(workspace):
             st.caption("To use the rig, choose its camera under *Camera and port*.")
         photo = ask_for_photo(workspace, key="reference")
-    with left:
-        if draft.reference:
+    if draft.reference:
+        with left:
             show_picture(for_screen(Outcome(workspace, draft).reference))
-        else:
+        with right:
+            show_small_camera(workspace)
+    else:
+        with left:
             show_camera(workspace)
     return draft.but(reference=drafting.keep_photo(workspace, photo)) if photo else draft
+
+
+def _judge_reference(workspace: Workspace, photo: bytes) -> None:
+    if photo == workspace.reference:
+        st.caption("✓ This is the saved photo. A new one needs the chart's swatches clicked again.")
+    elif problem := set_up.reference_problem(photo):
+        st.warning(plain(problem), icon=":material/warning:")
+    else:
+        st.caption("✓ Go on with Next, or replace this photo.")
 
 
 def _pads(workspace: Workspace, draft: Draft) -> Draft:

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from labeltool.store.workspace import default_folder
+from labeltool.store.workspace import Workspace, default_folder
 from labeltool.ui import serving
 from labeltool.ui.photo_picker import add_picked, pick_photos
 from labeltool.ui.widgets import page_path, plain
-from labeltool.workflow import background
-from labeltool.workflow.create import create_blank_cartridge, create_workspace
+from labeltool.workflow import background, set_up
+from labeltool.workflow.create import create_to_set_up, create_workspace
 
 SUBJECTS = {"crops": "Cartridges, cropped to the pads", "screw": "One screw each", "surface": "Other parts or surfaces"}
 FROM_NOTHING = {"cartridge": "Set up a cartridge", "screw": "Set up for screws", "surface": "Set up for other parts"}
@@ -30,13 +30,26 @@ def move_on() -> None:
         st.switch_page(page_path(page))
 
 
+def offer_another_subject(workspace: Workspace) -> None:
+    """While the workspace is empty, the first choice can be put right."""
+    if set_up.is_empty(workspace):
+        with st.expander("Inspect something else"):
+            st.markdown("This workspace is still empty, so it can start afresh.")
+            if subject := _ask_subject():
+                set_up.start_afresh(workspace, subject)
+                st.rerun()
+
+
+def _ask_subject() -> str | None:
+    with st.container(horizontal=True):
+        chosen = [subject for subject, text in FROM_NOTHING.items() if st.button(text, icon=":material/tune:")]
+    return next(iter(chosen), None)
+
+
 def _from_nothing() -> None:
     st.markdown("**Start from a camera or one photo.** A cartridge is read against its maker's colour chart.")
-    with st.container(horizontal=True):
-        chosen = [kind for kind, text in FROM_NOTHING.items() if st.button(text, icon=":material/tune:")]
-    if chosen:
-        folder, kind = default_folder(), chosen[0]
-        background.get_ready(create_blank_cartridge(folder) if kind == "cartridge" else create_workspace(folder, kind))
+    if subject := _ask_subject():
+        background.get_ready(create_to_set_up(default_folder(), subject))
         st.session_state[LANDING] = "setup"
         st.rerun()
 

@@ -1,10 +1,13 @@
 """Choose the area of a part's photos that is looked at."""
 
+from contextlib import suppress
+
 import streamlit as st
 
+from labeltool.errors import BadPhotoError
 from labeltool.store import photos
 from labeltool.store.workspace import Workspace
-from labeltool.ui.hardware import ask_for_photo, show_camera
+from labeltool.ui.hardware import ask_for_photo, show_camera, show_small_camera
 from labeltool.ui.marking import HOW_TO_FIX, Tool, mark_photo
 from labeltool.ui.setting_up.saving import SAVED
 from labeltool.ui.widgets import carrying_on, plain
@@ -16,6 +19,7 @@ REGION = Tool("region", "Region", single=True)
 
 
 def edit_region(workspace: Workspace) -> None:
+    photo = st.session_state.get(PHOTO) or _newest_photo(workspace)
     left, right = st.columns([5, 2])
     with right:
         st.markdown(
@@ -26,8 +30,10 @@ def edit_region(workspace: Workspace) -> None:
         if fresh := ask_for_photo(workspace, key="region"):
             st.session_state[PHOTO] = fresh
             st.rerun()
+        if photo:
+            show_small_camera(workspace)
     with left, carrying_on():
-        if (photo := st.session_state.get(PHOTO) or _newest_photo(workspace)) is None:
+        if photo is None:
             show_camera(workspace)
             return
         saved = workspace.profile.region
@@ -58,4 +64,6 @@ def _offer_to_save(workspace: Workspace, spot: Spot | None, photo: bytes) -> Non
 
 def _newest_photo(workspace: Workspace) -> bytes | None:
     newest = photos.last_id(workspace)
-    return photos.read_original(workspace, photos.get(workspace, newest)) if newest else None
+    with suppress(BadPhotoError):
+        return photos.read_original(workspace, photos.get(workspace, newest)) if newest else None
+    return None

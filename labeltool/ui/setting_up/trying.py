@@ -8,7 +8,7 @@ import streamlit as st
 from labeltool.profiles import Profile
 from labeltool.records import Rgb, Verdict
 from labeltool.store.workspace import Setup, Workspace
-from labeltool.ui.hardware import ask_for_photo, show_camera
+from labeltool.ui.hardware import ask_for_photo, show_camera, show_small_camera
 from labeltool.ui.marking import for_screen, show_picture
 from labeltool.ui.swatches import block
 from labeltool.ui.widgets import carrying_on, plain
@@ -31,6 +31,8 @@ def try_cartridge(workspace: Workspace, setup: Setup) -> None:
         with left:
             show_camera(workspace)
         return
+    with right:
+        show_small_camera(workspace)
     with result, carrying_on():
         with st.spinner("Reading the photo. The first reading with a new chart takes longest."):
             trial = set_up.try_on(workspace, setup, photo)
@@ -53,7 +55,7 @@ def _show_trial(profile: Profile, trial: Trial) -> None:
         tiles = np.split(trial.seen.pixels, len(profile.pads), axis=1)
         rows = "".join(
             f"<tr><th align=left>{escape(pad.name)}</th><td width=50>{block(_colour(tile))}</td>"
-            f"<td>{escape(pad.level)}</td><td>{WORDS[pad.verdict]}</td></tr>"
+            f"<td>&ensp;{escape(pad.level)}</td><td>{WORDS[pad.verdict]}</td></tr>"
             for pad, tile in zip(reading.pads, tiles, strict=True)
         )
         st.html(f"<table width=100%>{rows}</table>")
