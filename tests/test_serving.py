@@ -51,7 +51,7 @@ def test_only_this_computers_own_pages_are_served(app, workspace):
     with httpx.Client(base_url=app.url, trust_env=False) as client:
         for path in ("/", picture):
             assert client.get(path).status_code == 200
-            assert client.get(path, headers={"Host": "elsewhere.example"}).status_code == 400
+            assert client.get(path, headers={"Host": "elsewhere.example"}).status_code == 403
         assert client.get(picture, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
         foreign = {"Origin": "http://elsewhere.example"}
         assert client.post(f"/api/{workspace.uid}/answers", json=answers, headers=foreign).status_code == 403

@@ -1,35 +1,47 @@
 """The script that Streamlit runs for every page."""
 
+from collections import defaultdict
+from pathlib import Path
+
 import streamlit as st
 
-from labeltool.ui import decks, serving
-from labeltool.ui.widgets import page_path
+from labeltool.store.workspace import Workspace
+from labeltool.ui import decks, serving, session
+from labeltool.ui.menu import MENU, page_path
+from labeltool.ui.widgets import header, link_to
 
-PAGES = {
-    "capture": ":material/photo_camera:",
-    "label": ":material/label:",
-    "train": ":material/model_training:",
-    "review": ":material/fact_check:",
-    "photos": ":material/add_photo_alternate:",
-    "rig": ":material/precision_manufacturing:",
-    "records": ":material/folder_open:",
-    "lots": ":material/inventory_2:",
-    "setup": ":material/tune:",
-}
+
+def run_chosen_page(workspace: Workspace) -> None:
+    """A page that is not offered still has its address, so that a link to it gets a plain answer."""
+    groups = defaultdict(list)
+    for name, entry in MENU.items():
+        if page_path(name).is_file():
+            groups[entry.group].append(
+                st.Page(
+                    page_path(name),
+                    title=entry.title,
+                    icon=f":material/{entry.icon}:",
+                    url_path=name,
+                    default=name == "home",
+                    visibility="visible" if entry.is_offered(workspace) else "hidden",
+                )
+            )
+    page = st.navigation(groups, position="top")
+    session.watch_session(workspace)
+    decks.send_waiting_answers(workspace)
+    entry = MENU[page.url_path or "home"]
+    if entry.is_offered(workspace):
+        page.run()
+    else:
+        header(entry.title)
+        st.info(f"This page is for {entry.meant_for(workspace)}.", icon=":material/lock:")
+        link_to("home", "Go to Start")
+
 
 st.set_page_config(page_title="labeltool", page_icon="🧪", layout="wide")
-# Streamlit's own Stop button would stop only the drawing of a page, and not the retrain that it shows.
-st.html("<style>.stMainBlockContainer { padding: 3.75rem 1.25rem 0.5rem; } .stStatusWidget { display: none; }</style>")
+st.html(Path(__file__).with_suffix(".css"))
 
 if serving.has_workspace():
-    pages = [
-        st.Page(page_path(name), title=name.title(), icon=icon, url_path=name)
-        for name, icon in PAGES.items()
-        if page_path(name).is_file()
-    ]
-    home = st.Page(page_path("home"), title="Start", icon=":material/home:", default=True)
-    page = st.navigation([home, *pages], position="top")
-    decks.send_waiting_answers(serving.current())
+    run_chosen_page(session.current_or_leave())
 else:
-    page = st.navigation([st.Page(page_path("setup"), title="Set up")], position="hidden")
-page.run()
+    st.navigation([st.Page(page_path("setup"), title="Set up")], position="hidden").run()

@@ -9,11 +9,8 @@ from functools import cache
 import streamlit as st
 
 from labeltool.errors import LabeltoolError
-from labeltool.records import Actor
-from labeltool.store.workspace import Workspace, default_folder, default_person
-from labeltool.workflow import background, local_rig, queue
-
-PERSON_SETTING = "person"
+from labeltool.store.workspace import Workspace, default_folder
+from labeltool.workflow import background, collecting, local_rig, queue, sign_in
 
 logger = logging.getLogger(__name__)
 
@@ -30,17 +27,39 @@ def shared() -> Workspace:
 
 def current() -> Workspace:
     """As the person at this page may use it. A new tab starts with the name last used."""
-    name = st.session_state.setdefault("person", shared().setting(PERSON_SETTING) or default_person())
-    return shared().acting_as(Actor(name))
+    workspace = sign_in.identify(shared(), st.context.cookies.get(cookie_name()), st.session_state.get("person"))
+    st.session_state.person = workspace.actor.name
+    return workspace
+
+
+def cookie_name() -> str:
+    """Browsers share cookies between ports, and one computer may serve several workspaces."""
+    return f"labeltool-{shared().uid[:12]}"
 
 
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
-    if has_workspace():
-        threading.Thread(target=_start_processes, daemon=True).start()
+    stopped = threading.Event()
+    threading.Thread(target=_do_chores, args=[stopped], daemon=True).start()
     yield
+    stopped.set()
     with suppress(LabeltoolError):
         local_rig.stop(shared())
+
+
+def _do_chores(stopped: threading.Event) -> None:
+    """They wait for the workspace, which may yet have to be made on the Set-up page."""
+    while not _can_open():
+        if stopped.wait(1):
+            return
+    threading.Thread(target=_start_processes, daemon=True).start()
+    collecting.keep_collecting(shared(), stopped)
+
+
+def _can_open() -> bool:
+    with suppress(LabeltoolError):
+        return bool(shared())
+    return False
 
 
 def _start_processes() -> None:

@@ -1,19 +1,18 @@
 """Small pieces that several pages share."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from labeltool.errors import LabeltoolError
-from labeltool.records import Progress
-from labeltool.resources import shipped
+from labeltool.records import Progress, Role
 from labeltool.store.workspace import Workspace
 from labeltool.ui import serving
-from labeltool.workflow import demo, local_rig
+from labeltool.ui.menu import MENU, page_path
+from labeltool.workflow import demo, local_rig, passwords, people, rights, sign_in
 
 
 def plain(text: object) -> str:
@@ -21,12 +20,15 @@ def plain(text: object) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(text))
 
 
-def page_path(name: str) -> Path:
-    return shipped("pages") / f"{name}.py"
+def role_title(role: Role) -> str:
+    return role.name.title()
 
 
 def link_to(page: str, text: str) -> None:
-    st.page_link(page_path(page), label=text, icon=":material/arrow_forward:")
+    if MENU[page].is_offered(serving.current()):
+        st.page_link(page_path(page), label=text, icon=":material/arrow_forward:")
+    else:
+        st.caption(f":material/lock: {MENU[page].title} is for {MENU[page].meant_for(serving.current())}.")
 
 
 def show_failure(error: Exception) -> bool:
@@ -44,6 +46,28 @@ def carrying_on() -> Iterator[None]:
         yield
     except (LabeltoolError, OSError) as error:
         show_failure(error)
+
+
+def attempt(deed: Callable[[], object], news: str | None = None) -> None:
+    """Draw the page afresh, with the news, if it works. If not, say why and keep what was typed."""
+    with carrying_on():
+        deed()
+        st.session_state.news = news
+        st.rerun()
+
+
+def ask_new_password() -> Callable[[], str]:
+    """For a form. Call the result once the form is sent."""
+    hint = f"At least {passwords.SHORTEST} characters"
+    password = st.text_input("New password", type="password", placeholder=hint)
+    again = st.text_input("The same again", type="password")
+
+    def typed() -> str:
+        if password != again:
+            raise LabeltoolError("The two passwords differ. Type them again.")
+        return password
+
+    return typed
 
 
 @contextmanager
@@ -70,19 +94,55 @@ def header(title: str) -> DeltaGenerator:
             st.badge("Simulated rig and photos", icon=":material/science:", color="violet")
         if workspace.profile.illustrative:
             st.badge("Chart colours are illustrative", icon=":material/palette:", color="gray")
-        with st.popover(plain(workspace.actor.name), icon=":material/person:"):
-            st.text_input(
-                "Your name, kept with each label",
-                workspace.actor.name,
-                max_chars=100,
-                key="typed_name",
-                on_change=_rename,
-                args=[workspace],
-            )
+        _show_person(workspace)
+    if news := st.session_state.pop("news", None):
+        st.toast(plain(news), icon=":material/check:")
     return controls
 
 
-def _rename(workspace: Workspace) -> None:
-    if name := st.session_state.typed_name.strip():
-        st.session_state.person = name
-        workspace.set_setting(serving.PERSON_SETTING, name)
+def _show_person(workspace: Workspace) -> None:
+    actor, signed_in = workspace.actor, rights.is_signed_in(workspace)
+    has_role = signed_in or demo.is_demo(workspace)
+    with st.popover(plain(actor.name) + f" · {role_title(actor.role)}" * has_role, icon=":material/person:"):
+        if signed_in:
+            _offer_sign_out(workspace)
+        else:
+            _ask_name(workspace)
+            if has_role:
+                _offer_roles(workspace)
+
+
+def _offer_sign_out(workspace: Workspace) -> None:
+    if st.button("Change password", icon=":material/key:", type="tertiary"):
+        _change_password(workspace)
+    st.button("Sign out", icon=":material/logout:", type="tertiary", on_click=sign_in.sign_out, args=[workspace])
+
+
+def _ask_name(workspace: Workspace) -> None:
+    def rename() -> None:
+        if name := st.session_state.typed_name.strip():
+            st.session_state.person = name
+            sign_in.pick_name(workspace, name)
+
+    label = "Your name, kept with each label"
+    st.text_input(label, workspace.actor.name, max_chars=people.LONGEST_NAME, key="typed_name", on_change=rename)
+
+
+def _offer_roles(workspace: Workspace) -> None:
+    st.session_state.demo_role = workspace.actor.role  # Another tab may have switched it.
+    st.radio(
+        "See the demo as",
+        list(Role),
+        format_func=role_title,
+        key="demo_role",
+        on_change=lambda: demo.switch_role(workspace, st.session_state.demo_role),
+    )
+
+
+@st.dialog("Change your password")
+def _change_password(workspace: Workspace) -> None:
+    with st.form("own password", border=False):
+        old = st.text_input("Present password", type="password", autocomplete="current-password")
+        new = ask_new_password()
+        if st.form_submit_button("Change it", type="primary"):
+            attempt(lambda: people.change_own_password(workspace, old, new()), "Your password is changed.")

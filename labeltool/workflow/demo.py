@@ -4,13 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from labeltool.errors import LabeltoolError
-from labeltool.records import Answer, Progress, Rgb, Verdict, unheard
+from labeltool.errors import LabeltoolError, NotAllowedError
+from labeltool.records import Answer, Progress, Rgb, Role, Verdict, unheard
 from labeltool.rig.simulator import draw_screw, draw_specimen, photograph, photograph_screw
 from labeltool.store import arrivals, labels, photos
 from labeltool.store.arrivals import Filing
 from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import encode_jpeg
+from labeltool.workflow import rights
 from labeltool.workflow.create import create_workspace
 from labeltool.workflow.local_rig import CAMERA_SETTING
 from labeltool.workflow.preparing import in_threads
@@ -24,6 +25,13 @@ MISLABELLED = {"cartridge": 3, "part": 0}
 
 def is_demo(workspace: Workspace) -> bool:
     return workspace.setting(DEMO_SETTING) is not None
+
+
+def switch_role(workspace: Workspace, role: Role) -> None:
+    """For every tab and route, until it is switched again. It means nothing while accounts are on."""
+    if not is_demo(workspace):
+        raise NotAllowedError("Only the demo can switch role. Turn accounts on to give people roles.")
+    workspace.set_setting(rights.GUEST_ROLE_SETTING, role.name)
 
 
 def open_demo(folder: Path, profile: str, progress: Progress = unheard) -> Workspace:
@@ -44,7 +52,7 @@ def camera_for(workspace: Workspace) -> str:
     return "simulator:screw" if workspace.profile.kind == "part" else "simulator"
 
 
-def simulated(workspace: Workspace, number: int) -> tuple[Rgb, Verdict]:
+def simulated(workspace: Workspace, number: int) -> tuple[Rgb, Role, Verdict]:
     """The demo's photo of this number, counted from 0, and the truth about it."""
     rng, faults = np.random.default_rng(number), number >= LABELLED[workspace.profile.kind]
     if workspace.profile.kind == "part":

@@ -1,7 +1,8 @@
 // Answers wait in the browser's own storage until the server says that it has committed them.
 // Each has a key of its own, so tabs never overwrite each other, and the server ignores one that it already has.
+// With accounts on, an answer is sent only while its own author is signed in, and waits for them until then.
 
-import { Api } from "./api.js";
+import { Api, introduced, tab } from "./api.js";
 import { sleep } from "./dom.js";
 
 const BATCH = 200;
@@ -14,9 +15,13 @@ export function outboxOf(workspace) {
   return outboxes.get(workspace);
 }
 
+const fold = (name) => name.normalize("NFKC").toLowerCase().trim().replace(/\s+/g, " ");
+const isOwn = ({ answers }) => !tab.signedInAs || fold(answers[0].person) === fold(tab.name);
+
 class Outbox extends EventTarget {
   trouble = null;
   #sending = null;
+  #givenHere = new Set();
 
   constructor(workspace) {
     super();
@@ -25,12 +30,18 @@ class Outbox extends EventTarget {
   }
 
   get size() {
-    return this.#keys().length;
+    return tab.signedInAs ? this.#entries().filter(isOwn).length : this.#keys().length;
+  }
+
+  /** The author of each answer that waits for someone else to sign in. */
+  get othersWaiting() {
+    const entries = tab.signedInAs ? this.#entries().filter((entry) => !isOwn(entry)) : [];
+    return entries.flatMap(({ answers }) => answers.map(({ person }) => person));
   }
 
   /** The cards whose answers the server may not have yet. */
   get cardIds() {
-    return this.#entries(Infinity).flatMap(({ cards }) => cards);
+    return this.#entries().flatMap(({ cards }) => cards);
   }
 
   /** These answers reach the server together, or not at all. */
@@ -38,6 +49,7 @@ class Outbox extends EventTarget {
     const place = Number(this.#keys().at(-1)?.slice(this.prefix.length).split(":")[0] ?? 0) + 1;
     const key = `${this.prefix}${String(place).padStart(9, "0")}:${answers[0].uid}`;
     localStorage.setItem(key, JSON.stringify({ cards, answers }));
+    for (const { uid } of answers) this.#givenHere.add(uid);
     this.send();
   }
 
@@ -49,12 +61,14 @@ class Outbox extends EventTarget {
   }
 
   async #drain() {
+    await introduced;
     await sleep(0); // The next photo is drawn first.
-    for (let batch; (batch = this.#entries(BATCH)).length;) {
+    for (let batch; (batch = this.#entries().filter(isOwn).slice(0, BATCH)).length;) {
       try {
         const { refused } = await this.api.post("/answers", { answers: batch.flatMap(({ answers }) => answers) });
         for (const { key } of batch) localStorage.removeItem(key);
-        for (const detail of Object.values(refused)) this.dispatchEvent(new CustomEvent("refused", { detail }));
+        for (const [uid, detail] of Object.entries(refused))
+          this.dispatchEvent(new CustomEvent(this.#givenHere.has(uid) ? "refused" : "refusedLate", { detail }));
         this.trouble = null;
       } catch (error) {
         this.trouble = error.message;
@@ -71,10 +85,8 @@ class Outbox extends EventTarget {
       .sort();
   }
 
-  #entries(count) {
-    const stored = this.#keys()
-      .slice(0, count)
-      .map((key) => ({ key, ...JSON.parse(localStorage.getItem(key)) }));
+  #entries() {
+    const stored = this.#keys().map((key) => ({ key, ...JSON.parse(localStorage.getItem(key)) }));
     return stored.filter(({ answers }) => answers); // Another tab may just have sent it.
   }
 }

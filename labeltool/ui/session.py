@@ -1,0 +1,37 @@
+"""The browser's side of a sign-in."""
+
+from functools import cache
+from typing import Any
+
+import streamlit as st
+from streamlit.components.v2.types import ComponentRenderer
+
+from labeltool.store.workspace import Workspace
+from labeltool.ui import serving
+from labeltool.ui.routes.sign_in import signed_in_as
+from labeltool.workflow import rights
+
+LOADER = "export default (host) => void import(`${location.origin}/deck/session.js`).then(({ mount }) => mount(host));"
+
+
+def current_or_leave() -> Workspace:
+    """Once the sign-in has ended the page is emptied, and the browser goes to the sign-in form."""
+    try:
+        return serving.current()
+    except rights.SignInError:
+        _mount({"workspace": serving.shared().uid, "name": "", "ended": True})
+        st.stop()
+
+
+def watch_session(workspace: Workspace) -> None:
+    """It also gives the tab's name to every request that the tab makes."""
+    _mount({"workspace": workspace.uid, "name": workspace.actor.name, "signedInAs": signed_in_as(workspace)})
+
+
+def _mount(data: dict[str, Any]) -> None:
+    _component()(data=data, key="session")
+
+
+@cache
+def _component() -> ComponentRenderer:
+    return st.components.v2.component("session", js=LOADER)
