@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from labeltool.store.workspace import Workspace
-from labeltool.ui import decks, serving, session
+from labeltool.ui import serving, session
 from labeltool.ui.menu import MENU, page_path
 from labeltool.ui.widgets import header, link_to
 
@@ -28,7 +28,6 @@ def run_chosen_page(workspace: Workspace) -> None:
             )
     page = st.navigation(groups, position="top")
     session.watch_session(workspace)
-    decks.send_waiting_answers(workspace)
     entry = MENU[page.url_path or "home"]
     if entry.is_offered(workspace):
         page.run()

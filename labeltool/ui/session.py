@@ -11,7 +11,9 @@ from labeltool.ui import serving
 from labeltool.ui.routes.sign_in import signed_in_as
 from labeltool.workflow import rights
 
-LOADER = "export default (host) => void import(`${location.origin}/deck/session.js`).then(({ mount }) => mount(host));"
+LOADER = """export default function (host) {
+  import(`${location.origin}/deck/session.js`).then(({ mount }) => mount(host));
+}"""
 
 
 def current_or_leave() -> Workspace:
@@ -19,12 +21,12 @@ def current_or_leave() -> Workspace:
     try:
         return serving.current()
     except rights.SignInError:
-        _mount({"workspace": serving.shared().uid, "name": "", "ended": True})
+        _mount({"ended": True})
         st.stop()
 
 
 def watch_session(workspace: Workspace) -> None:
-    """It also gives the tab's name to every request that the tab makes."""
+    """It also puts the tab's name on each request, and sends the answers that a closed tab left in the browser."""
     _mount({"workspace": workspace.uid, "name": workspace.actor.name, "signedInAs": signed_in_as(workspace)})
 
 

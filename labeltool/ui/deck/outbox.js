@@ -7,6 +7,9 @@ import { sleep } from "./dom.js";
 
 const BATCH = 200;
 const RETRY_MS = 500;
+/** An answer is not sent sooner than this, in case its key was the first of a scanner's. */
+const GRACE_MS = 250;
+const RETRACT_MS = 200;
 
 const outboxes = new Map();
 
@@ -48,9 +51,18 @@ class Outbox extends EventTarget {
   add(cards, answers) {
     const place = Number(this.#keys().at(-1)?.slice(this.prefix.length).split(":")[0] ?? 0) + 1;
     const key = `${this.prefix}${String(place).padStart(9, "0")}:${answers[0].uid}`;
-    localStorage.setItem(key, JSON.stringify({ cards, answers }));
+    localStorage.setItem(key, JSON.stringify({ cards, answers, at: Date.now() }));
     for (const { uid } of answers) this.#givenHere.add(uid);
     this.send();
+  }
+
+  /** Forget answers that no tab can have sent yet. Return whether that was in time. */
+  retract([{ uid }]) {
+    const entry = this.#entries().find(({ answers }) => answers[0].uid === uid);
+    if (!entry || Date.now() - entry.at > RETRACT_MS) return false;
+    localStorage.removeItem(entry.key);
+    this.dispatchEvent(new Event("change"));
+    return true;
   }
 
   /** Resolves once nothing is waiting. */
@@ -64,6 +76,9 @@ class Outbox extends EventTarget {
     await introduced;
     await sleep(0); // The next photo is drawn first.
     for (let batch; (batch = this.#entries().filter(isOwn).slice(0, BATCH)).length;) {
+      await sleep(GRACE_MS);
+      batch = batch.filter(({ key }) => localStorage.getItem(key));
+      if (!batch.length) continue;
       try {
         const { refused } = await this.api.post("/answers", { answers: batch.flatMap(({ answers }) => answers) });
         for (const { key } of batch) localStorage.removeItem(key);

@@ -11,9 +11,9 @@ const ACTIVITY_MS = 5000;
 let session = null;
 
 export function mount({ data }) {
+  if (data.ended) return location.reload();
   introduce(data);
   session ??= new Session(data);
-  if (data.ended) session.look();
 }
 
 class Session {
@@ -24,18 +24,18 @@ class Session {
 
   constructor({ workspace, signedInAs }) {
     Object.assign(this, { api: new Api(workspace), outbox: outboxOf(workspace), signedInAs });
-    setInterval(() => this.look(), LOOK_AGAIN_MS);
-    document.addEventListener("visibilitychange", () => this.look());
+    setInterval(() => this.#look(), LOOK_AGAIN_MS);
+    document.addEventListener("visibilitychange", () => this.#look());
     for (const type of signedInAs ? ["keydown", "pointerdown", "wheel"] : [])
       addEventListener(type, () => this.#reportActivity(), { capture: true, passive: true });
     this.outbox.addEventListener("change", () => this.#showNotice());
     this.outbox.addEventListener("refusedLate", ({ detail }) => this.#refusals.push(detail));
     document.body.append(this.#notice);
-    this.#showNotice();
+    this.outbox.send();
   }
 
   /** A sign-in that has ended is dealt with by `Api`, as for any request. */
-  async look() {
+  async #look() {
     const now = await this.api.get("/session").catch(() => this.signedInAs);
     if (now !== this.signedInAs) location.reload();
   }
