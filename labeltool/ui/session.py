@@ -12,7 +12,8 @@ from labeltool.ui.routes.sign_in import signed_in_as
 from labeltool.workflow import rights
 
 LOADER = """export default function (host) {
-  import(`${location.origin}/deck/session.js`).then(({ mount }) => mount(host));
+  const startAfresh = () => setTimeout(() => location.reload(), 2000); // The sign-in may have ended meanwhile.
+  import(`${location.origin}/deck/session.js`).then(({ mount }) => mount(host), startAfresh);
 }"""
 
 
