@@ -141,6 +141,8 @@ class Calibration(Section):
     """The width and height of the photos that it holds for."""
     edge_px: Annotated[float, Field(ge=-10, le=10)] = 0
     """How much wider than they are things look, whatever their size. It takes pins of two sizes to find."""
+    linear: bool = False
+    """The camera's values are in proportion to the light, as with gamma off. Otherwise they are sRGB."""
     uncertainty: Annotated[float, Field(ge=0, le=0.1)] = 0
     """Of the scale, as a share of it, at 95%."""
 
@@ -192,8 +194,8 @@ class Profile(Section):
                 raise ValueError(f"a pad cannot be named {pad.name}, which is a column of label tables")
             if self.has_chart and not pad.levels:
                 raise ValueError(f"pad {pad.name} has no levels; give levels to every pad or to none")
-        if self.patches and self.reference is None:
-            raise ValueError("patches take their true colours from the reference photo; add one, or remove them")
+        if self.patches and self.reference is None and not self.pads:
+            raise ValueError("patches need a reference photo, or pads to go with; add either, or remove them")
         return self
 
     @property
