@@ -81,6 +81,7 @@ def test_a_deep_link_to_a_fresh_server_gets_only_the_form(page, lab):
         sign_in(page, "rita")
         showing(page)
         page.reload()
+        showing(page)
         expect(own_menu(page, "Rita")).to_contain_text("Reviewer")
         (cookie,) = (cookie for cookie in page.context.cookies() if cookie["name"].startswith("labeltool"))
         assert cookie["httpOnly"]
