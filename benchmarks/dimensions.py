@@ -22,36 +22,37 @@ from labeltool.vision.dimensions import Gauged, gauge
 from labeltool.vision.measure import measure
 
 TARGET_MM = 0.006
+BLUR_PX = (0.7, 2.5)
+"""Each photo draws its own standard deviation from this range."""
 
 
 @dataclass(frozen=True)
 class Station:
     backlit: bool
-    blur_px: tuple[float, float] = (0.7, 2.5)
-    """Each photo draws its own from this range."""
     linear: bool = False
 
     def photo(self, part: Part, rng: np.random.Generator) -> np.ndarray:
-        blur = rng.uniform(*self.blur_px)
+        blur = rng.uniform(*BLUR_PX)
         return decode(photograph(part, rng, backlit=self.backlit, blur_px=blur, linear=self.linear))
 
 
 STATIONS = {
     "Back light": Station(backlit=True),
     "Front light": Station(backlit=False),
-    "Back light, linear camera, steady focus": Station(backlit=True, blur_px=(1.4, 1.6), linear=True),
+    "Back light, linear camera": Station(backlit=True, linear=True),
 }
 
 
 def trials(station: Station, count: int, seed: int) -> Iterator[tuple[Part, Gauged, float]]:
     """Each screw, what it measured, and the seconds that took."""
     rng = np.random.default_rng(seed)
-    pins = [Known(measure(station.photo(Part(mm, 22), rng), pin=True), "diameter", mm) for mm in (3, 10)]
-    calibration = calibrate(pins)
+    pins = {mm: station.photo(Part(mm, 22), rng) for mm in (3, 10)}
+    linear = station.linear
+    calibration = calibrate([Known(measure(pin, pin=True, linear=linear), "diameter", mm) for mm, pin in pins.items()])
     for nominal in islice(cycle(PITCHES), count):
         screw = draw_screw(rng, nominal)
         photo, start = station.photo(screw, rng), time.perf_counter()
-        yield screw, gauge([measure(photo)], calibration, Tolerances()), time.perf_counter() - start
+        yield screw, gauge([measure(photo, linear=linear)], calibration, Tolerances()), time.perf_counter() - start
 
 
 def error(screw: Part, gauged: Gauged, name: str) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import sqrt
+from statistics import fmean
 from typing import Literal, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ _D2 = 1.128
 """The mean range of two normal values, in standard deviations."""
 _WEIGHT = 0.1
 """Of the newest part in the moving average."""
-_DRIFT_SIGMAS = 3.8
+_DRIFT_SIGMAS = 4
 _ROOM_SHARE = 0.25
 _TREND_SIGMAS = 3.5
 _RUNS = {"1-3s": (1, 3), "2-2s": (2, 2), "4-1s": (4, 1), "10x": (10, 0), "1-2s": (1, 2)}
@@ -58,10 +59,12 @@ def westgard(values: Sequence[float], baseline: Baseline) -> list[list[str]]:
 @dataclass(frozen=True)
 class Trend:
     per_part: float
-    level: float
-    """The line's value at the last part."""
+    at_zero: float
     parts_left: int
     """Until the line comes within three standard deviations of a limit, where single parts begin to cross it."""
+
+    def at(self, place: int) -> float:
+        return self.at_zero + self.per_part * place
 
 
 def wear_trend(values: Sequence[float], limits: Limits, places: Sequence[int] | None = None) -> Trend | None:
@@ -73,7 +76,7 @@ def wear_trend(values: Sequence[float], limits: Limits, places: Sequence[int] | 
     if not np.ptp(values) or abs(slope) <= _TREND_SIGMAS * sqrt(spread[0, 0]):
         return None
     room = _room(level, slope, limits) - 3 * Baseline.of(values).sigma
-    return Trend(float(slope), float(level), max(int(room / abs(slope)), 0))
+    return Trend(float(slope), float(level - slope * count[-1]), max(int(room / abs(slope)), 0))
 
 
 def _room(level: float, heading: float, limits: Limits) -> float:
@@ -92,17 +95,19 @@ class _Track(BaseModel):
     average: float = 0
 
     def add(self, value: float) -> None:
-        if len(self.first) < BASELINE_PARTS:
-            self.first.append(value)
+        if len(self.first) < 2 * BASELINE_PARTS:
+            self.first.append(round(value, 6))
         self.average += (value - self.average) * max(_WEIGHT, 1 / len(self.first))
 
     def drift(self, limits: Limits) -> float | None:
         """How far the average has moved, if that is beyond chance and uses up enough of the tolerance to matter."""
         if len(self.first) < LEAST_VALUES:
             return None
-        baseline = Baseline.of(self.first)
+        # The mean is of the earlier half, or else wear from the very start would carry it along.
+        early = self.first[: len(self.first) // 2]
+        baseline = Baseline(fmean(early), Baseline.of(self.first).sigma)
         shift = self.average - baseline.mean
-        chance = _DRIFT_SIGMAS * baseline.sigma * sqrt(_WEIGHT / (2 - _WEIGHT) + 1 / len(self.first))
+        chance = _DRIFT_SIGMAS * baseline.sigma * sqrt(_WEIGHT / (2 - _WEIGHT) + 1 / len(early))
         matters = _ROOM_SHARE * (_room(baseline.mean, shift, limits) - 3 * baseline.sigma)
         return shift if abs(shift) > max(chance, matters, 1e-9) else None
 

@@ -1,13 +1,15 @@
 """Values in time order between level lines."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
-import altair as alt
+import streamlit as st
 
-BLUE, RED, GREY = "#1f83c4", "#e5372c", "#8b9098"
-_STROKES = {"limit": (RED, [1, 0], 2), "control": (GREY, [5, 4], 1), "centre": (GREY, [1, 3], 1)}
+_BLUE, _RED, _ORANGE, _GREY = "#1f83c4", "#e5372c", "#e69f00", "#8b9098"
+_LEVELS = {"limit": (_RED, [1, 0], 2), "control": (_GREY, [5, 4], 1), "centre": (_GREY, [1, 3], 1)}
+_COLUMNS = ("kind", "x", "value", "note", "trend")
+_MARGIN_PX = 52
 
 
 @dataclass(frozen=True)
@@ -17,27 +19,51 @@ class Line:
     kind: Literal["limit", "control", "centre"]
 
 
-def control_chart(
-    points: Sequence[dict[str, Any]], lines: Sequence[Line], *, x_title: str | None, y_title: str | None, height: int
-) -> alt.LayerChart:
-    """A point has a whole `x`, a `value`, a `note` for its tooltip, and is `flagged` or not. Flagged is a cross."""
-    y = alt.Y("value:Q", title=y_title, scale=alt.Scale(zero=False, nice=False, padding=10), axis=alt.Axis(grid=False))
-    x = alt.X("x:Q", title=x_title, scale=alt.Scale(zero=False, nice=False), axis=alt.Axis(tickMinStep=1, grid=False))
-    series = alt.Chart(alt.InlineData(list(points))).encode(x, y)
-    marks = series.mark_point(filled=True, opacity=1, angle=45).encode(
-        shape=alt.when("datum.flagged").then(alt.value("cross")).otherwise(alt.value("circle")),
-        color=alt.when("datum.flagged").then(alt.value(RED)).otherwise(alt.value(BLUE)),
-        size=alt.when("datum.flagged").then(alt.value(80)).otherwise(alt.value(18)),
-        tooltip="note:N",
-    )
-    levels = [_level(line, y) for line in lines]
-    return alt.LayerChart(
-        layer=[*levels, series.mark_line(color=BLUE, strokeWidth=1, opacity=0.4), marks], height=height
-    )
+def show_control_chart(
+    points: Sequence[dict[str, Any]],
+    lines: Sequence[Line],
+    *,
+    height: int,
+    x_title: str | None = None,
+    y_title: str | None = None,
+    y_axis: bool = True,
+) -> None:
+    """A point has a whole `x`, a `value`, a `note` for its tooltip and maybe a `trend`. A `flagged` one is a cross.
+
+    All that varies goes in the data. The browser then updates the chart in place, where a new spec would blank it.
+    """
+    rows = [{**point, "kind": "flagged" if point["flagged"] else "plain"} for point in points]
+    rows += [{"kind": line.kind, "value": line.value, "note": line.label} for line in lines]
+    scale = {"zero": False, "nice": False, "padding": 7}
+    x_axis = {"grid": False, "tickMinStep": 1, "format": "d"}
+    x = {"field": "x", "type": "quantitative", "title": x_title, "scale": scale, "axis": x_axis}
+    y = {"field": "value", "type": "quantitative", "title": y_title, "scale": scale}
+    spec = {
+        "encoding": {"y": y | {"axis": {"grid": False, "labels": y_axis, "tickCount": 4}}},
+        "layer": [*_level_layers(), *_point_layers(x)],
+        "padding": {"right": _MARGIN_PX, "top": 2, "bottom": 0, "left": 0},
+    }
+    st.vega_lite_chart({name: [row.get(name) for row in rows] for name in _COLUMNS}, spec, height=height)
 
 
-def _level(line: Line, y: alt.Y) -> alt.LayerChart:
-    colour, dashes, width = _STROKES[line.kind]
-    level = alt.Chart(alt.InlineData([asdict(line)])).encode(y)
-    label = level.mark_text(x="width", dx=6, align="left", color=colour).encode(text="label:N")
-    return level.mark_rule(color=colour, strokeDash=dashes, strokeWidth=width) + label
+def _layer(kinds: Sequence[str], mark: dict[str, Any], **encoding: Any) -> dict[str, Any]:
+    return {"transform": [{"filter": {"field": "kind", "oneOf": list(kinds)}}], "mark": mark, "encoding": encoding}
+
+
+def _level_layers() -> list[dict[str, Any]]:
+    layers = []
+    for kind, (colour, dashes, width) in _LEVELS.items():
+        rule = {"type": "rule", "color": colour, "strokeDash": dashes, "strokeWidth": width}
+        label = {"type": "text", "color": colour, "x": "width", "dx": 5, "align": "left"}
+        layers += [_layer([kind], rule), _layer([kind], label, text={"field": "note"})]
+    return layers
+
+
+def _point_layers(x: dict[str, Any]) -> list[dict[str, Any]]:
+    dot, note, both = {"type": "point", "filled": True, "opacity": 1}, {"field": "note"}, ("plain", "flagged")
+    return [
+        _layer(both, {"type": "line", "color": _BLUE, "strokeWidth": 1, "opacity": 0.35}, x=x),
+        _layer(["plain"], dot | {"color": _BLUE, "size": 18}, x=x, tooltip=note),
+        _layer(["flagged"], dot | {"color": _RED, "size": 80, "shape": "cross", "angle": 45}, x=x, tooltip=note),
+        _layer(both, {"type": "line", "color": _ORANGE}, x=x, y={"field": "trend", "type": "quantitative"}),
+    ]

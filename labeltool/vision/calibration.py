@@ -36,8 +36,8 @@ class Known:
 
 def calibrate(knowns: Sequence[Known]) -> Calibration:
     """Fit pixels = millimetres / scale + offset, by weighted least squares."""
-    sizes = {known.measurement.size for known in knowns}
-    if len(sizes) != 1:
+    cameras = {(known.measurement.size, known.measurement.linear) for known in knowns}
+    if len(cameras) != 1:
         raise LabeltoolError("Calibrate with one or more photos, all of one size and from the rig's first camera.")
     mm, px, doubt = np.array([(known.mm, known.px.value, max(known.px.uncertainty, 0.01)) for known in knowns]).T
     has_edges = np.array([known.dimension != "pitch" for known in knowns])
@@ -48,8 +48,8 @@ def calibrate(knowns: Sequence[Known]) -> Calibration:
     offset = fitted[1] if with_offset else 0
     if np.abs(design @ fitted - px / doubt).max() > 2 or abs(offset) > 5 or fitted[0] <= 0:
         raise LabeltoolError(_DISAGREE)
-    share = np.linalg.norm(solver[0]) / fitted[0]
+    share, (size, linear) = np.linalg.norm(solver[0]) / fitted[0], cameras.pop()
     try:
-        return Calibration(mm_per_px=1 / fitted[0], size=sizes.pop(), edge_px=offset, uncertainty=share)
+        return Calibration(mm_per_px=1 / fitted[0], size=size, edge_px=offset, linear=linear, uncertainty=share)
     except ValidationError as error:
         raise LabeltoolError("That size cannot be measured well enough to calibrate from. Use a gauge pin.") from error

@@ -37,6 +37,8 @@ class Measurement(BaseModel, frozen=True):
     px: dict[Dimension, Span] = {}
     edges: dict[Dimension, list[tuple[Point, Point]]] = {}
     """The straight lines that each dimension was taken between."""
+    linear: bool = False
+    """How the photo's values were read, as in a calibration."""
     problem: str | None = None
 
 

@@ -1,6 +1,7 @@
 """A screw's major diameter, pitch and overall length in pixels, from its outline."""
 
 from dataclasses import dataclass, replace
+from math import hypot
 
 import cv2
 import numpy as np
@@ -52,23 +53,23 @@ class _Found:
     """(lines, 2, 2): the ends of each, in the strip."""
 
 
-def measure(photo: Rgb, region: Area | None = None, *, pin: bool = False) -> Measurement:
+def measure(photo: Rgb, region: Area | None = None, *, pin: bool = False, linear: bool = False) -> Measurement:
     """Measure the one screw in the photo, or in a region of it. A `pin` has no thread, and so no pitch."""
     size = geometry.size_of(photo)
     rows, columns = geometry.window(region or (0, 0, 1, 1), size)
     try:
-        outline = trace(photo[rows, columns])
+        outline = trace(photo[rows, columns], linear=linear)
         found = _dimensions(outline, pin)
     except BadPhotoError as error:
         return Measurement(size=size, problem=str(error))
     to_photo = outline.to_photo + np.array([[0, 0, columns.start], [0, 0, rows.start]])
     edges = {name: (cv2.transform(one.lines, to_photo) / size).round(5).tolist() for name, one in found.items()}
-    return Measurement(size=size, px={name: one.span for name, one in found.items()}, edges=edges)
+    return Measurement(size=size, px={name: one.span for name, one in found.items()}, edges=edges, linear=linear)
 
 
 def _dimensions(outline: Silhouette, pin: bool) -> dict[Dimension, _Found]:
     blur = _blur(outline.sides)
-    if blur > outline.reach / 3:
+    if blur > outline.reach / 4:
         raise BadPhotoError(_BLURRED)
     width = float(np.median(outline.sides[0].out + outline.sides[1].out))
     crests = [_Crests(side.along, side.out) if pin else _crests(side, width, blur) for side in outline.sides]
@@ -147,7 +148,7 @@ def _diameter(first: _Crests, second: _Crests) -> tuple[_Found, Floats]:
     full = np.argsort(np.abs(widths - usual))[: max((np.abs(widths / usual - 1) < _FULL_HEIGHT).sum(), _LEAST_CRESTS)]
     axis = np.polyfit(along[full], (far - near)[full] / 2, 1)
     width = np.median(widths[full])
-    doubt = np.linalg.norm([_EDGE_DOUBT_PX, widths[full].std(), (first.rounding + second.rounding) / 2])
+    doubt = hypot(_EDGE_DOUBT_PX, widths[full].std(), (first.rounding + second.rounding) / 2)
     ends = np.array([along[full].min(), along[full].max()])
     lines = [np.column_stack([ends, np.polyval(axis, ends) + sign * width / 2]) for sign in _SIGNS]
     return _Found(Span(value=width / np.hypot(1, axis[0]), uncertainty=doubt), np.array(lines)), axis

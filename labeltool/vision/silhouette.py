@@ -20,12 +20,12 @@ _SEARCH_PX = 512
 _LEAST_AREA = 0.004
 _LEAST_STEEP = 60
 """In Sobel's units. Without it, the noise on an empty belt would pass for edges."""
-_LEAST_CONTRAST = 0.2
-"""Of the usual. Where a glint leaves less, the edge is taken from its neighbours."""
+_LEAST_CONTRAST = 0.1
+"""Of that between part and background. Where a glint leaves less, the edge is taken from its neighbours."""
 _LEAST_REACH_PX = 6
 _REACHES_A_PHOTO = 180
 _CODED = np.arange(256) / 255
-_LINEAR = np.where(_CODED <= 0.04045, _CODED / 12.92, ((_CODED + 0.055) / 1.055) ** 2.4)
+_FROM_SRGB = np.where(_CODED <= 0.04045, _CODED / 12.92, ((_CODED + 0.055) / 1.055) ** 2.4)
 """A lens blurs light, not sRGB values: halfway between two of those lies inside a dark part."""
 
 
@@ -54,12 +54,13 @@ class Silhouette:
     """How far to each side of an edge the light was taken."""
 
 
-def trace(photo: Rgb) -> Silhouette:
+def trace(photo: Rgb, *, linear: bool) -> Silhouette:
     grey = np.asarray(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), np.uint8)
     reach = max(_LEAST_REACH_PX, max(grey.shape) // _REACHES_A_PHOTO)
     strip, to_photo = _level(grey, _locate(grey), margin=4 * reach)
     is_dark = strip[::3, ::3].mean() < np.median(np.concatenate([strip[0], strip[-1]]))
-    mask, light = _mask(strip if is_dark else 255 - strip, reach), _LINEAR if is_dark else 1 - _LINEAR
+    curve = _CODED if linear else _FROM_SRGB
+    mask, light = _mask(strip if is_dark else 255 - strip, reach), curve if is_dark else 1 - curve
     sides, ends = (
         (_edge(pixels, part, light, reach), _edge(pixels[::-1], part[::-1], light, reach))
         for pixels, part in ((strip, mask), (strip.T, mask.T))
@@ -80,7 +81,7 @@ def _locate(grey: Picture) -> Floats:
     return (np.argwhere(_filled(hulls[-1], small))[:, ::-1] + 0.5) * np.divide(grey.shape, small.shape)[::-1]
 
 
-def _sharp(smooth: Picture) -> NDArray:
+def _sharp(smooth: NDArray) -> NDArray:
     """Canny's edges, with thresholds that follow the picture's own contrast."""
     slopes = cv2.spatialGradient(smooth)
     steep = max(np.quantile(np.hypot(*(slope[::3, ::3] for slope in slopes)), 0.995), _LEAST_STEEP)
@@ -88,7 +89,8 @@ def _sharp(smooth: Picture) -> NDArray:
 
 
 def _blobs(marks: NDArray, gap_px: int) -> Sequence[NDArray]:
-    joined = cv2.morphologyEx(marks, cv2.MORPH_CLOSE, np.ones((gap_px | 1,) * 2, np.uint8))
+    """Their outlines, about half a gap too wide. Closing would not do: it leaves a gap in a thin line open."""
+    joined = cv2.dilate(marks, np.ones((gap_px | 1,) * 2, np.uint8))
     return cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
 
 
@@ -114,21 +116,23 @@ def _mask(strip: Picture, reach: int) -> NDArray[np.bool_]:
     sample = np.ascontiguousarray(smooth[::3, ::3])
     otsu = cv2.threshold(sample, 0, 255, cv2.THRESH_OTSU)[0]
     deep = smooth <= np.quantile(sample[sample <= max(otsu, sample.min())], 0.25)
-    return _filled(max(_blobs(_sharp(smooth) | deep, reach // 2), key=cv2.contourArea), strip)
+    blobs = _blobs(_sharp(smooth) | deep, reach // 3)
+    return _filled(max(blobs, key=lambda blob: cv2.contourArea(cv2.convexHull(blob))), strip)
 
 
 def _edge(strip: Picture, mask: NDArray[np.bool_], light: Floats, reach: int) -> Edge:
     """Where each column first meets the part, coming from row 0."""
     columns = np.flatnonzero(mask.any(axis=0))
-    first = mask.argmax(axis=0)[columns] - reach
+    first = mask.argmax(axis=0)[columns] + reach // 6 - reach
     values = light[strip[np.clip(first + np.arange(2 * reach)[:, None], 0, len(strip) - 1), columns]]
     outside, inside = values[: reach // 3].mean(axis=0), np.quantile(values[-2 * reach // 3 :], 0.4, axis=0)
     cover = (outside - values) / np.maximum(outside - inside, 1e-3)
     row = np.maximum((cover >= 0.5).argmax(axis=0), 1)
     before, after = (cover[at, np.arange(len(columns))] for at in (row - 1, row))
     step = np.maximum(after - before, 1e-3)
-    crossed = (before < 0.5) & (after >= 0.5) & (outside - inside > _LEAST_CONTRAST * np.median(outside - inside))
-    if crossed.sum() < 2 * reach:
+    contrast = np.median(light[strip[0]]) - np.median(inside)
+    crossed = (before < 0.5) & (after >= 0.5) & (outside - inside > _LEAST_CONTRAST * abs(contrast))
+    if crossed.sum() < max(reach, len(columns) / 2):
         raise BadPhotoError("The part has no clear outline. Check the focus, the light and the background.")
     out = (len(strip) - 1) / 2 - (first + row - (after - 0.5) / step)
     along = columns - (strip.shape[1] - 1) / 2
