@@ -1,18 +1,23 @@
 import streamlit as st
 
-from labeltool.ui import serving
+from labeltool.records import Role
+from labeltool.ui import exchange, serving
 from labeltool.ui.photo_picker import add_picked, pick_photos, show_report
-from labeltool.ui.widgets import header
-from labeltool.workflow.export import label_table
+from labeltool.ui.widgets import carrying_on, header
+from labeltool.workflow import rights
 
 workspace = serving.current()
-with header("Photos"):
-    st.download_button(
-        "Download the labels", lambda: label_table(workspace), "labels.csv", "text/csv", icon=":material/download:"
-    )
-with st.container():
-    show_report()
-picked = pick_photos()
-if st.button("Add photos", type="primary", icon=":material/add:", disabled=picked is None) and picked:
-    add_picked(workspace, picked)
-    st.rerun()
+header("Photos")
+adding, watched, exports = st.tabs(["Add", "Watched folder", "Export"])
+with adding:
+    with st.container():
+        show_report()
+    picked = pick_photos(local=rights.allows(workspace, Role.ADMINISTRATOR))
+    if st.button("Add photos", type="primary", icon=":material/add:", disabled=picked is None) and picked:
+        with carrying_on():
+            add_picked(workspace, picked)
+            st.rerun()
+with watched:
+    exchange.watched_folder(workspace)
+with exports:
+    exchange.exports(workspace)

@@ -1,18 +1,20 @@
-"""Commands that move photos and labels in and out."""
+"""Commands that move photos and labels in and out, and that keep them safe."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from labeltool.commands.common import FILE, OUT, PATH, open_workspace, progress_bar, say
+from labeltool.commands.common import FILE, PATH, open_workspace, print_table, progress_bar, say
 
 if TYPE_CHECKING:
-    from labeltool.records import Verdict
+    from labeltool.workflow.sources import Meanings
+    from labeltool.workflow.verify import Health
 
 
 commands = click.Group()
@@ -20,7 +22,7 @@ commands = click.Group()
 
 @commands.command("import")
 @click.argument("paths", nargs=-1, type=PATH)
-@click.option("--labels", type=FILE, help="A table with the columns file and label. Its photos come in too.")
+@click.option("--labels", type=FILE, help="A label table (CSV, Excel or Label Studio). Its photos come in too.")
 @click.option(
     "--folder",
     "folders",
@@ -29,42 +31,109 @@ commands = click.Group()
     metavar="NAME normal|abnormal|none",
     help="What a folder's name means.",
 )
-def import_(paths: tuple[Path, ...], labels: Path | None, folders: tuple[tuple[str, str], ...]) -> None:
+@click.option("--watch", is_flag=True, help="Keep taking the photos that a camera writes to the folder, until Ctrl+C.")
+def import_(paths: tuple[Path, ...], labels: Path | None, folders: tuple[tuple[str, str], ...], watch: bool) -> None:
     """Add photos or folders, and their labels.
 
     Folders named normal and abnormal label the photos in them.
     """
-    from labeltool.workflow.importing import import_photos, open_table
+    from labeltool.workflow.importing import import_photos, table_for
     from labeltool.workflow.sources import find_sources, folders_to_ask_about
 
-    if tables := [path for path in paths if path.suffix.casefold() in (".csv", ".tsv")]:
-        raise click.ClickException(f"{tables[0]} is a table. Give it as --labels {tables[0]}.")
-    workspace, found = open_workspace(), find_sources(paths)
-    if not found.sources and not labels:
+    if watch:
+        if len(paths) != 1 or labels:
+            raise click.ClickException("--watch takes one folder, and no table.")
+        return _watch(paths[0], _folder_meanings(dict(folders), []))
+    workspace, table, found = open_workspace(), table_for(paths, labels), find_sources(paths)
+    if not found.sources and not table:
         raise click.ClickException("There are no photos to import. Give photos, folders of them, or --labels FILE.")
-    meanings = _folder_meanings(dict(folders), [] if labels else folders_to_ask_about(found.sources))
+    meanings = _folder_meanings(dict(folders), [] if table else folders_to_ask_about(found.sources))
     with progress_bar() as progress:
-        table = open_table(labels) if labels else None
         report = import_photos(workspace, found.sources, table, meanings=meanings, progress=progress)
-    for line in (*report.problems, *report.notes, *found.notes(), report.summary):
-        say(line)
+    say("\n".join([*report.problems, *report.notes, *found.notes(table.name if table else None), report.summary]))
     if report.problems:
         raise click.ClickException(report.apology)
+    return None
 
 
 @commands.command()
-@click.argument("file", type=OUT)
-def export(file: Path) -> None:
-    """Write the labels to a CSV file, a row a photo."""
-    from labeltool.workflow.export import export_labels
+@click.argument("path", type=PATH)
+@click.option("--version", help="For .onnx. Default: the version on the rig, else the newest.")
+def export(path: Path, version: str | None) -> None:
+    """Write the labels (.csv, .xlsx), the model (.onnx), or the photos in a folder a label (a new folder)."""
+    from labeltool.workflow import predict
+    from labeltool.workflow.export import export
 
-    export_labels(open_workspace(), file)
-    say(f"Wrote {file}.")
+    workspace = open_workspace()
+    with progress_bar() as progress:
+        problems = export(workspace, path, version, progress)
+    say("\n".join([*problems, f"Wrote {path}."]))
+    if path.suffix.casefold() == ".onnx":
+        model = predict.describe(predict.choose_version(workspace, version))
+        say(f"It is {model}. {path.stem}.README.md, beside it, says how to run it.")
+    if problems:
+        raise click.ClickException(f"{len(problems)} could not be exported, as listed above.")
 
 
-def _folder_meanings(given: dict[str, str], unknown: Sequence[str]) -> dict[str, Verdict | None]:
+@commands.command()
+@click.argument("path", type=PATH, required=False)
+def backup(path: Path | None) -> None:
+    """Save the whole workspace as one zip file. People can carry on working.
+
+    PATH is a new file, or a folder for a dated one. Default: where the last backup went, else beside the workspace.
+    """
+    from labeltool.workflow.backup import back_up
+
+    with progress_bar() as progress:
+        made, health = back_up(open_workspace(), path, progress)
+    say(f"Wrote {made.path} ({made.size}).")
+    _report(health, "The backup holds all the rest. Keep the earlier backups too.")
+
+
+@commands.command()
+@click.argument("file", type=FILE)
+@click.argument("folder", type=PATH, required=False)
+@click.pass_obj
+def restore(named: Path, file: Path, folder: Path | None) -> None:
+    """Make a workspace from a backup, in FOLDER or where -w says, and check it. It never overwrites one."""
+    from labeltool.workflow.backup import restore
+
+    with progress_bar() as progress:
+        health = restore(file, folder or named, progress)
+    say(f"Restored {file} into {(folder or named).resolve()}.")
+    _report(health, "They were there before the backup was made.")
+
+
+@commands.command()
+def verify() -> None:
+    """Check the database, the labels that count, and every photo and model. Prints what is damaged."""
+    from labeltool.workflow.verify import verify
+
+    with progress_bar() as progress:
+        health = verify(open_workspace(), progress)
+    _report(health, "Each is listed with its remedy.")
+
+
+def _report(health: Health, if_damaged: str) -> None:
+    if health.faults:
+        print_table(["item", "problem"], map(list, health.faults))
+        raise click.ClickException(f"{health.summary} {if_damaged}")
+    say(health.summary)
+
+
+def _watch(folder: Path, meanings: Meanings) -> None:
+    from labeltool.workflow.watching import watch
+
+    reports = watch(open_workspace(), folder, meanings)
+    say(f"Watching {folder}. Press Ctrl+C to stop.")
+    with suppress(KeyboardInterrupt):
+        for report in reports:
+            say("\n".join(report.problems or [*report.notes, report.summary]))
+
+
+def _folder_meanings(given: dict[str, str], unknown: Sequence[str]) -> Meanings:
     """Ask what each unknown folder name means. With nobody to ask, it means nothing."""
-    from labeltool.workflow.sources import CLASS_FOLDERS
+    from labeltool.workflow.sources import CLASS_FOLDERS, meanings_of
 
     answers = {name.casefold(): answer for name, answer in given.items()}
     unanswered = [name for name in unknown if name not in answers]
@@ -79,4 +148,4 @@ def _folder_meanings(given: dict[str, str], unknown: Sequence[str]) -> dict[str,
             f"These folder names were not taken as labels: {', '.join(unanswered)}. If a name is a label, "
             "say what it means with --folder NAME normal, or --folder NAME abnormal."
         )
-    return {name: CLASS_FOLDERS.get(answer) for name, answer in answers.items()}
+    return meanings_of(answers)

@@ -1,26 +1,43 @@
 """Write files so that a reader sees all of one or none of it."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 from uuid import uuid4
 
 
 def write_whole(path: Path, data: bytes, *, durable: bool = True, private: bool = False) -> None:
-    """A `durable` file is on the disk before this returns. Only its owner can read a `private` one."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid4().hex}.part")
+    with writing_whole(path, durable=durable, private=private) as file:
+        file.write(data)
+
+
+@contextmanager
+def writing_whole(path: Path, *, durable: bool = True, private: bool = False) -> Iterator[BinaryIO]:
+    """A `durable` file is on the disk when the block ends. Only its owner can read a `private` one."""
+    draft = draft_beside(path)
     try:
         draft.touch(0o600 if private else 0o666)
         with draft.open("wb") as file:
-            file.write(data)
+            yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(draft)):
+            error.filename = str(path)  # The draft's name means nothing to whoever reads the message.
+        raise
     finally:
         draft.unlink(missing_ok=True)
     if durable:
         sync_folder(path.parent)
+
+
+def draft_beside(path: Path) -> Path:
+    return path.with_name(f".{uuid4().hex}.part")
 
 
 def sync_folder(folder: Path) -> None:

@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from labeltool.errors import BadPhotoError, LabeltoolError
 from labeltool.records import Photo, now
@@ -13,6 +13,7 @@ from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import PhotoInfo, examine
 
 COLUMNS = "photos.id, sha256, suffix, photos.name, width, height, specimen_id"
+PAGE = 1000
 
 
 @dataclass(frozen=True)
@@ -23,20 +24,30 @@ class Original:
     info: PhotoInfo
 
 
-def keep_original(workspace: Workspace, data: bytes, *, expected: str | None = None) -> Original:
-    """`expected` is the SHA-256 that the file must have."""
+def keep_original(workspace: Workspace, data: bytes) -> Original:
+    return _keep(workspace, data, hashlib.sha256(data).hexdigest())
+
+
+def keep_or_find(workspace: Workspace, data: bytes, *, expected: str | None = None) -> Original | Photo:
+    """A photo that is already here is not decoded again, but its stored copy is mended if need be.
+
+    `expected` is the SHA-256 that the file must have.
+    """
     sha256 = hashlib.sha256(data).hexdigest()
     if expected and sha256 != expected:
         raise BadPhotoError("The file with this name is not the photo that was labelled: its sha256 differs.")
-    original = Original(sha256, examine(data))
-    path = _path(workspace, original.sha256, original.info.suffix)
-    if not path.is_file() or path.read_bytes() != data:
-        write_whole(path, data)
-    return original
+    known = by_hash(workspace, [sha256]).get(sha256)
+    if known and known.sha256 == sha256:
+        _write_unless_there(path_of(workspace, known), data)
+    return known or _keep(workspace, data, sha256)
 
 
 def path_of(workspace: Workspace, photo: Photo) -> Path:
-    return _path(workspace, photo.sha256, photo.suffix)
+    return path_for(workspace, photo.sha256, photo.suffix)
+
+
+def path_for(workspace: Workspace, sha256: str, suffix: str) -> Path:
+    return workspace.originals / sha256[:2] / f"{sha256}{suffix}"
 
 
 def read_original(workspace: Workspace, photo: Photo) -> bytes:
@@ -81,23 +92,60 @@ def last_id(workspace: Workspace) -> int:
     return workspace.db.value("SELECT max(id) FROM photos") or 0
 
 
-def namesakes(workspace: Workspace, name: str) -> list[tuple[str, Photo]]:
-    """The photos that ever came under this file name, in any folder, each with the full name that it had then."""
-    rows = workspace.db.rows(
-        f"SELECT photo_names.name AS known_as, {COLUMNS} FROM photo_names JOIN photos ON id = photo_id WHERE base = ?",
-        [base_name(name)],
+def count(workspace: Workspace) -> int:
+    return workspace.db.value("SELECT count(*) FROM photos")
+
+
+def by_hash(workspace: Workspace, hashes: Iterable[str]) -> dict[str, Photo]:
+    """The hash of an exported copy finds its original."""
+    rows = workspace.db.tuples(
+        f"""SELECT value, {COLUMNS} FROM json_each(?) JOIN photos ON photos.id = coalesce(
+                (SELECT id FROM photos WHERE sha256 = value),
+                (SELECT photo_id FROM exported_copies WHERE sha256 = value)
+            )""",
+        [json.dumps(list(hashes))],
     )
-    return [(row.pop("known_as"), Photo(**row)) for row in rows]
+    return {sha256: Photo(*columns) for sha256, *columns in rows}
+
+
+def note_copies(workspace: Workspace, photo_ids: Mapping[str, int]) -> None:
+    """By the hash of the exported copy."""
+    workspace.db.run(
+        "INSERT OR IGNORE INTO exported_copies SELECT key, value FROM json_each(?)", [json.dumps(photo_ids)]
+    )
+
+
+def namesakes(workspace: Workspace, *names: str) -> list[tuple[str, Photo]]:
+    """The photos that ever came under these file names, in any folder, each with the full name that it had then."""
+    rows = workspace.db.tuples(
+        f"""SELECT photo_names.name, {COLUMNS} FROM photo_names JOIN photos ON id = photo_id
+            WHERE base IN (SELECT value FROM json_each(?))""",
+        [json.dumps(list(map(base_name, names)))],
+    )
+    return [(row[0], Photo(*row[1:])) for row in rows]
+
+
+def base_names(workspace: Workspace) -> list[str]:
+    return workspace.db.column("SELECT DISTINCT base FROM photo_names")
 
 
 def base_name(name: str) -> str:
-    return PurePosixPath(name).name.casefold()
+    return name.rpartition("/")[2].casefold()
 
 
 def _where(workspace: Workspace, condition: str, value: object) -> list[Photo]:
-    rows = workspace.db.rows(f"SELECT {COLUMNS} FROM photos WHERE {condition} ORDER BY id", [value])
-    return [Photo(**row) for row in rows]
+    return [
+        Photo(*row)
+        for row in workspace.db.tuples(f"SELECT {COLUMNS} FROM photos WHERE {condition} ORDER BY id", [value])
+    ]
 
 
-def _path(workspace: Workspace, sha256: str, suffix: str) -> Path:
-    return workspace.originals / sha256[:2] / f"{sha256}{suffix}"
+def _keep(workspace: Workspace, data: bytes, sha256: str) -> Original:
+    info = examine(data)
+    _write_unless_there(path_for(workspace, sha256, info.suffix), data)
+    return Original(sha256, info)
+
+
+def _write_unless_there(path: Path, data: bytes) -> None:
+    if not path.is_file() or path.read_bytes() != data:
+        write_whole(path, data)

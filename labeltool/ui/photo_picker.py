@@ -1,7 +1,9 @@
 """Choose photos to add: by upload or from a folder on this computer, with a label table if there is one."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -10,11 +12,14 @@ from labeltool.store.workspace import Workspace
 from labeltool.ui.widgets import carrying_on, plain, progress_bar
 from labeltool.vision.decode import PHOTO_SUFFIXES
 from labeltool.workflow import background
-from labeltool.workflow.importing import ImportReport, import_photos
+from labeltool.workflow.import_report import ImportReport, counted
+from labeltool.workflow.importing import import_photos, table_for
+from labeltool.workflow.label_tables import TABLE_SUFFIXES
 from labeltool.workflow.matching import TableFile
 from labeltool.workflow.sources import CLASS_FOLDERS, Meanings, Source, find_sources, folders_to_ask_about
 
 FOLDERS_ASKED_AT_ONCE = 12
+LINES_SHOWN = 500
 NOT_A_LABEL = "neither"
 
 
@@ -25,19 +30,19 @@ class Picked:
     meanings: Meanings
 
 
-def pick_photos() -> Picked | None:
-    """None until there is something to add and every question has an answer."""
+def pick_photos(*, local: bool = True) -> Picked | None:
+    """None until there is something to add and every question has an answer. `local` offers this computer's folders."""
     batch = st.session_state.setdefault("batch", 0)
     left, right = st.columns([3, 2], gap="large")
     with left:
-        sources, folder = _pick_sources(batch)
+        sources, folder = _pick_sources(batch, local=local)
     with right:
-        uploaded = st.file_uploader("Label table, if you have one", type=["csv", "tsv", "txt"], key=f"table {batch}")
+        uploaded = st.file_uploader("Label table, if you have one", type=TABLE_SUFFIXES, key=f"table {batch}")
         st.caption(
-            "A CSV file with the columns `file` and `label`. Without one, folders named `normal` and `abnormal` "
-            "label the photos in them, and other photos wait on the Label page."
+            "CSV or Excel with the columns `file` and `label`, or an export of Label Studio. Without one, folders "
+            "named `normal` and `abnormal` label the photos in them, and other photos wait on the Label page."
         )
-    table = TableFile(uploaded.name, uploaded.getvalue(), folder) if uploaded else None
+    table = TableFile(uploaded.name, uploaded.getvalue(), folder) if uploaded else folder and table_for([folder], None)
     meanings = {} if table else _ask_meanings(folders_to_ask_about(sources))
     return Picked(sources, table, meanings) if (sources or table) and meanings is not None else None
 
@@ -61,16 +66,24 @@ def show_report() -> None:
         st.warning(report.apology, icon=":material/warning:")
     if lines := report.problems + report.notes:
         with st.container(height=180 if len(lines) > 6 else "content", border=True):
-            st.text("\n".join(lines))
+            st.text("\n".join(lines[:LINES_SHOWN]))
+    if len(lines) > 6:
+        st.download_button("Download this list", "\n".join(lines), "import.txt", on_click="ignore")
 
 
-def _pick_sources(batch: int) -> tuple[list[Source], Path | None]:
+def typed_path(label: str, value: Path | None = None, **options: Any) -> Path | None:
+    """Windows' "Copy as path" puts quotation marks around one."""
+    typed = (st.text_input(label, str(value or ""), **options) or "").strip().strip("\"'")
+    return Path(os.path.expanduser(typed)) if typed else None  # noqa: PTH111 - pathlib raises on `~nobody`.
+
+
+def _pick_sources(batch: int, *, local: bool) -> tuple[list[Source], Path | None]:
     ways = ["Choose a folder", "Choose files", "Type a folder's path"]
-    way = st.radio("Photos", ways, horizontal=True)
+    way = st.radio("Photos", ways if local else ways[:2], horizontal=True)
     if way == ways[2]:
-        typed = st.text_input("Folder on this computer", key=f"path {batch}").strip().strip("\"'")
+        typed = typed_path("Folder on this computer", key=f"path {batch}")
         with carrying_on():
-            return _in_folder(Path(typed).expanduser()) if typed else ([], None)
+            return _in_folder(typed) if typed else ([], None)
         return [], None
     uploads = st.file_uploader(
         way,
@@ -80,7 +93,7 @@ def _pick_sources(batch: int) -> tuple[list[Source], Path | None]:
         key=f"{way} {batch}",
     )
     if uploads:
-        st.caption(f"{len(uploads):,} photos chosen.")
+        st.caption(f"{counted(len(uploads), 'photo')} chosen.")
     return [Source(upload.name, upload.getvalue()) for upload in uploads], None
 
 
@@ -88,7 +101,7 @@ def _in_folder(folder: Path) -> tuple[list[Source], Path]:
     if not folder.is_dir():
         raise LabeltoolError(f"There is no folder {folder} on this computer. Check the spelling.")
     sources = find_sources([folder]).sources
-    st.caption(f"{len(sources):,} photos chosen.")
+    st.caption(f"{counted(len(sources), 'photo')} chosen.")
     return sources, folder
 
 

@@ -45,6 +45,8 @@ _TURN_BY_ORIENTATION = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+# Whether to transpose, then OpenCV's flip code. Ties go to the first, so the order is part of every stored hash.
+_POSES = ((False, None), (False, 1), (False, 0), (True, 0), (False, -1), (True, 1), (True, None), (True, -1))
 # What Pillow's and libheif's parsers raise on bytes that break their format.
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error)
 _DAMAGED = "The photo is damaged or cut short. Copy it again from the camera."
@@ -82,6 +84,12 @@ def examine(data: bytes) -> PhotoInfo:
         picture = _upright(_to_srgb(_eight_bit(image, data), None), image)
         suffix = ".jpg" if image.format == "MPO" else _SUFFIXES[str(image.format)][0]
         return PhotoInfo(picture.width, picture.height, suffix, _picture_hash(picture))
+
+
+def orientation_of(data: bytes) -> int:
+    """The EXIF orientation that `decode` applies to a JPEG: 1 is none."""
+    with _opened(data) as image:
+        return _orientation(image)
 
 
 def encode_jpeg(rgb: Rgb, *, long_side: int | None = None, quality: int = 90) -> bytes:
@@ -153,15 +161,16 @@ def _upright(picture: Image.Image, source: Image.Image) -> Image.Image:
 
     Not `ImageOps.exif_transpose`, which also rewrites the metadata and fails on tags that some cameras write.
     """
-    try:
-        turn = _TURN_BY_ORIENTATION.get(source.getexif().get(ExifTags.Base.Orientation, 1))
-    except _DAMAGE:  # Viewers, too, show a photo with broken metadata as it is stored.
-        return picture
-    return _turned(picture, turn)
-
-
-def _turned(picture: Image.Image, turn: Image.Transpose | None) -> Image.Image:
+    turn = _TURN_BY_ORIENTATION.get(_orientation(source))
     return picture if turn is None else picture.transpose(turn)
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        tag = image.getexif().get(ExifTags.Base.Orientation, 1)
+        return int(tag) if tag in _TURN_BY_ORIENTATION else 1
+    except _DAMAGE:  # Viewers, too, show a photo with broken metadata as it is stored.
+        return 1
 
 
 def _eight_bit(image: Image.Image, data: bytes) -> Image.Image:
@@ -226,10 +235,16 @@ def _changes_nothing(transform: ImageCms.ImageCmsTransform) -> bool:
 
 def _picture_hash(picture: Image.Image) -> str:
     """Hash the pixels in a pose that they choose themselves, since stripping the metadata also turns a photo."""
-    rows, columns = _even_spread(picture.height), _even_spread(picture.width)
-    sample = Image.fromarray(np.asarray(picture)[np.ix_(rows, columns)])
-    turn = min([None, *Image.Transpose], key=lambda turn: _digest(_turned(sample, turn)))
-    return _digest(_turned(picture, turn))
+    pixels = np.asarray(picture)
+    sample = pixels[np.ix_(_even_spread(picture.height), _even_spread(picture.width))]
+    pose = min(_POSES, key=lambda pose: _digest(_posed(sample, *pose)))
+    return _digest(_posed(pixels, *pose))
+
+
+def _posed(pixels: Rgb, transposed: bool, flip: int | None) -> Rgb:
+    """OpenCV turns a picture five times as fast as Pillow."""
+    turned = cv2.transpose(pixels) if transposed else pixels
+    return np.asarray(turned if flip is None else cv2.flip(turned, flip), np.uint8)
 
 
 def _even_spread(length: int) -> NDArray[np.intp]:
@@ -238,7 +253,7 @@ def _even_spread(length: int) -> NDArray[np.intp]:
     return np.union1d(forwards, length - 1 - forwards)
 
 
-def _digest(picture: Image.Image) -> str:
-    digest = hashlib.sha256(str(picture.size).encode())
-    digest.update(picture.tobytes())
+def _digest(pixels: Rgb) -> str:
+    digest = hashlib.sha256(str(pixels.shape[1::-1]).encode())
+    digest.update(np.ascontiguousarray(pixels).data)
     return digest.hexdigest()

@@ -1,67 +1,45 @@
 """Bring photos and their labels in. Good files go in, bad ones are listed, and repeating it changes nothing."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from labeltool.errors import BadPhotoError, LabeltoolError
-from labeltool.records import Answer, Photo, Progress, Role, Specimen, Verdict, unheard
-from labeltool.store import arrivals, labels, photos, specimens
+from labeltool.records import Photo, Progress, Role, staged, unheard
+from labeltool.store import arrivals, audit, intake, photos
 from labeltool.store.arrivals import Filing
-from labeltool.store.photos import Original
+from labeltool.store.intake import Home
+from labeltool.store.photos import PAGE, Original
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import background, rights
-from labeltool.workflow.levels import verdict_from_levels
+from labeltool.workflow import background, export, rights
+from labeltool.workflow.import_labels import Claim, add_labels, place_of
+from labeltool.workflow.import_report import ImportReport, counted
+from labeltool.workflow.label_rows import Row
+from labeltool.workflow.label_tables import TABLE_SUFFIXES, read_label_table
 from labeltool.workflow.matching import Matcher, TableFile
 from labeltool.workflow.preparing import in_threads
 from labeltool.workflow.sources import Meanings, Source
-from labeltool.workflow.tables import MAX_TABLE_BYTES, Row, read_label_table
+from labeltool.workflow.tables import MAX_TABLE_BYTES
 
 BATCH = 100
-"""Rows a transaction: few enough that someone who is labelling meanwhile never notices the wait."""
+"""Files a transaction: few enough that someone who is labelling meanwhile never notices the wait."""
 
-
-@dataclass
-class ImportReport:
-    new_photos: int = 0
-    known_photos: int = 0
-    new_labels: int = 0
-    problems: list[str] = field(default_factory=list)
-    """What did not go in, and why."""
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def summary(self) -> str:
-        known = f" {_count(self.known_photos, 'photo')} already here." if self.known_photos else ""
-        return f"Added {_count(self.new_photos, 'photo')} and {_count(self.new_labels, 'label')}.{known}"
-
-    @property
-    def apology(self) -> str:
-        return f"{_count(len(self.problems), 'problem')}, as listed. Everything else went in."
-
-
-@dataclass
-class Entry:
-    """One file or table row, on its way in."""
-
-    target: Source | Photo
-    place: str
-    """How to name it in a message."""
-    row: Row | None = None
-    verdicts: set[Verdict] = field(default_factory=set)
-    """All that its row and its folders say."""
-    photo: Photo | None = None
-
-    @property
-    def filing(self) -> Filing:
-        row = self.row
-        return Filing(row.file, row.specimen, row.group, row.split) if row else Filing(self.target.name)
+Entry = tuple[Source | Photo, Row]
+"""A file or a stored photo, with its row. A file that no table names has a row with only its name."""
 
 
 def open_table(path: Path) -> TableFile:
     with path.open("rb") as file:
         return TableFile(path.name, file.read(MAX_TABLE_BYTES + 1), path.parent)
+
+
+def table_for(paths: Sequence[Path], named: Path | None) -> TableFile | None:
+    """The table that was named or else, for exported class folders, their own: it knows more than their names do."""
+    if tables := [path for path in paths if path.suffix.casefold() in TABLE_SUFFIXES and not path.is_dir()]:
+        raise LabeltoolError(f"{tables[0]} is a table. Give it as --labels {tables[0]}.")
+    own = paths[0] / export.TABLE_NAME if len(paths) == 1 else None
+    path = named or (own if own and own.is_file() and export.is_ours(own) else None)
+    return open_table(path) if path else None
 
 
 def import_photos(
@@ -73,127 +51,118 @@ def import_photos(
     progress: Progress = unheard,
 ) -> ImportReport:
     rights.require(workspace, Role.TECHNICIAN)
-    report = ImportReport()
-    entries = list(_table_entries(workspace, sources, table, report)) if table else []
-    named = {entry.target for entry in entries}
-    entries += [Entry(source, source.name) for source in sources if source not in named]
-    pointed_at = set(sources)
-    for entry in entries:
-        if isinstance(entry.target, Source) and entry.target in pointed_at:
-            entry.verdicts |= entry.target.folder_verdicts(meanings or {})
-    for start in range(0, len(entries), BATCH):
-        progress(start / len(entries), f"Adding photo {start + 1} of {len(entries)}")
-        _add_photos(workspace, entries[start : start + BATCH], report)
-    _add_labels(workspace, entries, report)
-    if report.new_photos or report.new_labels:
-        background.note_new_photos(workspace)
-    return report
+    run = _Import(workspace, set(sources), meanings or {})
+    rows = run.read(table, progress) if table else []
+    done, total = 0, max(len(rows), len(sources), 1)
+    for entries in run.batches(sources, rows, table and table.folder):
+        progress(0.9 * min(done / total, 1), f"Adding photo {done + 1:,} of {max(total, done + len(entries)):,}")
+        run.add(entries)
+        done += len(entries)
+    add_labels(workspace, run.claims, run.report, staged(progress, 0.9, 1))
+    return run.finish(table)
 
 
-def _table_entries(
-    workspace: Workspace, sources: Sequence[Source], table: TableFile, report: ImportReport
-) -> Iterator[Entry]:
-    read = read_label_table(table.data, table.name, workspace.profile)
-    report.problems += read.problems
-    matcher = Matcher(workspace, sources, read.rows, table.folder)
-    for row in read.rows:
-        place = f"{table.name} row {row.line}, {row.file}"
-        try:
-            yield Entry(matcher.match(row), place, row, {row.verdict} if row.verdict else set())
-        except LabeltoolError as error:
-            report.problems.append(f"{place}: {error}")
+@dataclass
+class _Import:
+    workspace: Workspace
+    pointed_at: set[Source]
+    meanings: Meanings
+    report: ImportReport = field(default_factory=ImportReport)
+    claims: list[Claim] = field(default_factory=list)
+    seen: set[int] = field(default_factory=set)
+    misplaced: int = 0
 
+    def read(self, table: TableFile, progress: Progress) -> list[Row]:
+        progress(0, f"Reading {table.name}")
+        read = read_label_table(table.data, table.name, self.workspace.profile)
+        self.report.problems += read.problems
+        self.report.notes += read.notes
+        return read.rows
 
-def _add_photos(workspace: Workspace, entries: Sequence[Entry], report: ImportReport) -> None:
-    def keep(entry: Entry) -> Original | Photo | BadPhotoError:
-        if isinstance(entry.target, Photo):
-            return entry.target
-        try:
-            return photos.keep_original(
-                workspace, entry.target.read(), expected=entry.row.sha256 if entry.row else None
+    def batches(self, sources: Sequence[Source], rows: Sequence[Row], folder: Path | None) -> Iterator[list[Entry]]:
+        """The table's rows, then the files that it does not name."""
+        matcher, named = Matcher(self.workspace, sources if rows else (), rows, folder), set()
+        for start in range(0, len(rows), PAGE):
+            entries = list(self._matched(matcher, rows[start : start + PAGE]))
+            files = {target for target, _ in entries if isinstance(target, Source)}
+            named |= files & self.pointed_at
+            step = BATCH if files else PAGE
+            yield from (entries[at : at + step] for at in range(0, len(entries), step))
+        rest = [source for source in sources if source not in named]
+        for start in range(0, len(rest), BATCH):
+            yield [(source, Row("", source.name, None, {})) for source in rest[start : start + BATCH]]
+
+    def add(self, entries: list[Entry]) -> None:
+        files = iter(list(in_threads(self._keep, [entry for entry in entries if isinstance(entry[0], Source)])))
+        kept = [next(files) if isinstance(target, Source) else target for target, _ in entries]
+        with self.workspace.db.writing():
+            homes = intake.homes(self.workspace, (found.id for found in kept if isinstance(found, Photo)))
+            filed = [self._file(entry, found, homes) for entry, found in zip(entries, kept, strict=True)]
+        sides = [(photo.id, row.split) for photo, (_, row) in zip(filed, entries, strict=True) if photo and row.split]
+        homes = intake.homes(self.workspace, (photo_id for photo_id, _ in sides))
+        self.misplaced += sum(homes[photo_id].split != side for photo_id, side in sides)
+
+    def finish(self, table: TableFile | None) -> ImportReport:
+        if self.misplaced:
+            self.report.notes.append(
+                f"The split column was not followed for {counted(self.misplaced, 'photo')}: a photo's side is fixed "
+                "when it first arrives, and one specimen, group or picture is never on both sides."
             )
+        if self.report.new_photos or self.report.new_labels:
+            audit.note(self.workspace, "imported", self.report.summary + (f" From {table.name}." if table else ""))
+            background.note_new_photos(self.workspace)
+        return self.report
+
+    def _matched(self, matcher: Matcher, rows: Sequence[Row]) -> Iterator[Entry]:
+        matcher.look_up(rows)
+        for row in rows:
+            try:
+                yield matcher.match(row), row
+            except LabeltoolError as error:
+                self.report.problems.append(f"{place_of(row)}: {error}")
+
+    def _keep(self, entry: Entry) -> Original | Photo | BadPhotoError:
+        source, row = entry
+        assert isinstance(source, Source)
+        try:
+            return photos.keep_or_find(self.workspace, source.read(), expected=row.sha256)
         except BadPhotoError as error:
             return error
 
-    kept = list(in_threads(keep, entries))
-    with workspace.db.writing():
-        for entry, found in zip(entries, kept, strict=True):
-            try:
-                if isinstance(found, BadPhotoError):
-                    raise found
-                entry.photo, is_new = arrivals.add_photo(workspace, found, entry.filing)
-                report.new_photos += is_new
-                report.known_photos += not is_new
-            except BadPhotoError as error:
-                report.problems.append(f"{entry.place}: {error}")
+    def _file(self, entry: Entry, found: Original | Photo | BadPhotoError, homes: dict[int, Home]) -> Photo | None:
+        target, row = entry
+        try:
+            if isinstance(found, BadPhotoError):
+                raise found
+            home = homes[found.id] if isinstance(found, Photo) else None
+            if home and home.superseded:
+                self.report.notes.append(
+                    f"{place_of(row)}: A retake has superseded this photo, so it was left as it is."
+                )
+                return None
+            if isinstance(target, Photo) and home and _says_nothing_new(row, home):
+                photo, is_new = target, False
+            else:
+                name = target.name if row.upload_name else row.file
+                photo, is_new = arrivals.add_photo(
+                    self.workspace, found, Filing(name, row.specimen, row.group, row.split)
+                )
+        except BadPhotoError as error:
+            self.report.problems.append(f"{place_of(row)}: {error}")
+            return None
+        self._note(entry, photo, is_new=is_new)
+        return photo
+
+    def _note(self, entry: Entry, photo: Photo, *, is_new: bool) -> None:
+        target, row = entry
+        self.report.new_photos += is_new
+        self.report.known_photos += not is_new and photo.id not in self.seen
+        self.seen.add(photo.id)
+        if row.verdict:
+            self.claims.append(Claim(photo.id, row.verdict, row))
+        if isinstance(target, Source) and target in self.pointed_at:
+            self.claims += [Claim(photo.id, verdict, row) for verdict in target.folder_verdicts(self.meanings)]
 
 
-def _add_labels(workspace: Workspace, entries: Sequence[Entry], report: ImportReport) -> None:
-    by_specimen = defaultdict(list)
-    for entry in entries:
-        if entry.photo and (entry.verdicts or entry.row):
-            # Asked again, since a later row may have moved the photo to another specimen.
-            by_specimen[photos.get(workspace, entry.photo.id).specimen_id].append(entry)
-    ids, misplaced = list(by_specimen), 0
-    for start in range(0, len(ids), BATCH):
-        with workspace.db.writing():
-            for specimen in specimens.load(workspace, ids[start : start + BATCH]):
-                own = by_specimen[specimen.id]
-                _add_label(workspace, specimen, own, report)
-                misplaced += sum(bool(entry.row and entry.row.split not in (None, specimen.split)) for entry in own)
-    if misplaced:
-        report.notes.append(
-            f"The split column was not followed for {_count(misplaced, 'photo')}: a photo's side is fixed when it "
-            "first arrives, and one specimen, group or picture is never on both sides."
-        )
-
-
-def _add_label(workspace: Workspace, specimen: Specimen, entries: list[Entry], report: ImportReport) -> None:
-    speaking = [entry for entry in entries if entry.verdicts]
-    if workspace.profile.kind == "part":
-        speaking = _bad_views(speaking) or speaking
-    verdicts = set().union(*(entry.verdicts for entry in speaking))
-    if len(verdicts) > 1:
-        places = "; ".join(entry.place for entry in speaking)
-        report.problems.append(
-            f"{places}: Its rows or folders say both {' and '.join(sorted(verdicts))}, so it got no label."
-        )
-    if len(verdicts) != 1:
-        return
-    if len(specimen.photos) > 1:
-        judged = {entry.photo.id for entry in speaking if entry.photo}
-        labels.set_unseen(workspace, [photo for photo in specimen.photos if photo.id in judged], unseen=False)
-    entry = max(speaking, key=lambda entry: len(entry.row.levels) if entry.row else 0)
-    assert entry.photo is not None
-    levels = entry.row.levels if entry.row else {}
-    answer = Answer(
-        photo_id=entry.photo.id, person=workspace.actor.name, source="import", verdict=verdicts.pop(), levels=levels
-    )
-    if _is_news(workspace, specimen, answer):
-        labels.add(workspace, answer)
-        report.new_labels += 1
-        if answer.verdict == Verdict.NORMAL and verdict_from_levels(workspace.profile, levels) == Verdict.ABNORMAL:
-            report.notes.append(
-                f"{entry.place}: Labelled normal, though a level is outside the normal range. Check it."
-            )
-        if specimen.label and specimen.label.source == "review":
-            report.notes.append(f"{entry.place}: A reviewer called this {specimen.label.verdict}, and that stands.")
-
-
-def _bad_views(entries: list[Entry]) -> list[Entry]:
-    """One bad view makes a part abnormal. All that is said of those views still has to agree."""
-    bad = {entry.photo for entry in entries if Verdict.ABNORMAL in entry.verdicts}
-    return [entry for entry in entries if entry.photo in bad]
-
-
-def _is_news(workspace: Workspace, specimen: Specimen, answer: Answer) -> bool:
-    """An old table must not undo a correction that was made since it was last imported."""
-    imported = [label for label in labels.history(workspace, specimen.id) if label.source == "import"]
-    return not any(
-        label and label.verdict == answer.verdict and answer.levels.items() <= label.levels.items()
-        for label in (specimen.label, *imported[-1:])
-    )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def _says_nothing_new(row: Row, home: Home) -> bool:
+    return row.specimen in (None, home.name) and row.group in (None, home.group)

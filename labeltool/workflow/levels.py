@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from functools import lru_cache
 
 from labeltool.profiles import Level, Pad, Profile
 from labeltool.records import Verdict
@@ -23,6 +24,7 @@ def levels_matching(pad: Pad, text: str) -> list[Level]:
     return named or [level for level in pad.levels if numbers & {level.value, *_numbers(level.name)}]
 
 
+@lru_cache(maxsize=1024)
 def fold(text: str) -> str:
     """Text without the differences of case, spacing and Unicode form that typing brings."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

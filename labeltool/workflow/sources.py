@@ -5,18 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from labeltool.errors import BadPhotoError
+from labeltool.errors import BadPhotoError, LabeltoolError
 from labeltool.records import Verdict
 from labeltool.store.workspace import DATABASE, FOLDERS
 from labeltool.vision.decode import MAX_FILE_BYTES, PHOTO_SUFFIXES
 
 CLASS_FOLDERS = {"normal": Verdict.NORMAL, "abnormal": Verdict.ABNORMAL}
+UNLABELLED = "unlabelled"
+_OWN_FOLDERS = {**CLASS_FOLDERS, "unreadable": Verdict.UNREADABLE, UNLABELLED: None}
+"""Those that an export writes."""
 
 Meanings = Mapping[str, Verdict | None]
 """What folders with other names stand for, by lower-case name. None is "not a label"."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Source:
     name: str
     """With forward slashes, from the folder that was chosen: `batch/normal/1.jpg`."""
@@ -38,8 +41,8 @@ class Source:
 
     def folder_verdicts(self, meanings: Meanings) -> set[Verdict]:
         """What someone said of the photo's own folder comes first. Otherwise all the folders above it have a say."""
-        known = {**meanings, **CLASS_FOLDERS}
-        if self.folders and self.folders[-1] not in CLASS_FOLDERS and (said := known.get(self.folders[-1])):
+        known = {**_OWN_FOLDERS, **meanings, **CLASS_FOLDERS}
+        if self.folders and self.folders[-1] not in CLASS_FOLDERS and (said := meanings.get(self.folders[-1])):
             return {said}
         return {verdict for folder in self.folders if (verdict := known.get(folder))}
 
@@ -50,8 +53,9 @@ class Found:
     passed_over: list[str]
     """Files in the folders that are not photos."""
 
-    def notes(self) -> list[str]:
-        shown = ", ".join(self.passed_over[:10]) + (", and more" if len(self.passed_over) > 10 else "")
+    def notes(self, table_name: str | None = None) -> list[str]:
+        names = [name for name in self.passed_over if PurePosixPath(name).name != table_name]
+        shown = ", ".join(names[:10]) + (", and more" if len(names) > 10 else "")
         return [f"Passed over, as not photos: {shown}."] if shown else []
 
 
@@ -59,34 +63,57 @@ def find_sources(paths: Sequence[Path]) -> Found:
     """A file that is named outright is always tried. In a folder, only those that look like photos are."""
     found = Found([], [])
     for path in paths:
-        whole = Path(os.path.abspath(path))  # noqa: PTH100 - `resolve` would swap a link's name for its target's.
         if not path.is_dir():
-            found.sources.append(Source(f"{whole.parent.name}/{whole.name}".lstrip("/"), path))
+            whole = _whole(path)
+            found.sources.append(Source(printable(f"{whole.parent.name}/{whole.name}".lstrip("/")), path))
             continue
         for file in _walk(path):
-            name = (Path(whole.name) / file.relative_to(path)).as_posix()
-            if is_photo_name(name):
-                found.sources.append(Source(name, file))
+            if is_photo_name(file.name):
+                found.sources.append(file)
             else:
-                found.passed_over.append(name)
+                found.passed_over.append(file.name)
     return found
 
 
+def photos_in(folder: Path) -> Iterator[Source]:
+    return (file for file in _walk(folder) if is_photo_name(file.name))
+
+
+def printable(name: str) -> str:
+    """A file name from an old archive may hold bytes that are not text, which the database would refuse."""
+    return name.encode(errors="backslashreplace").decode()
+
+
+def meanings_of(answers: Mapping[str, str | None]) -> Meanings:
+    for name, answer in answers.items():
+        if answer not in (*CLASS_FOLDERS, "none", None):
+            raise LabeltoolError(f"The folder name {name} can mean normal, abnormal or none, but not {answer}.")
+    return {name.strip().casefold(): CLASS_FOLDERS.get(answer or "") for name, answer in answers.items()}
+
+
 def is_photo_name(name: str) -> bool:
-    return PurePosixPath(name).suffix.casefold() in PHOTO_SUFFIXES
+    return name.casefold().endswith(tuple(PHOTO_SUFFIXES))
 
 
 def folders_to_ask_about(sources: Sequence[Source]) -> list[str]:
     """Subfolders whose name may be a label that we do not know, such as `positive`. It is never guessed."""
-    others = [source for source in sources if source.folders and source.folders[-1] not in CLASS_FOLDERS]
+    others = [source for source in sources if source.folders and source.folders[-1] not in _OWN_FOLDERS]
     several = len({source.folders[-1] for source in sources if source.folders}) > 1
     return sorted({source.folders[-1] for source in others if several or len(source.folders) > 1})
 
 
-def _walk(root: Path) -> Iterator[Path]:
+def _whole(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 - `resolve` would swap a link's name for its target's.
+
+
+def _walk(root: Path) -> Iterator[Source]:
     for folder, subfolders, files in os.walk(root):
         ours = FOLDERS if DATABASE in files else ()
         subfolders[:] = sorted(
             name for name in subfolders if not name.startswith((".", "__MACOSX")) and name not in ours
         )
-        yield from (Path(folder, name) for name in sorted(files) if not name.startswith("."))
+        here = Path(folder)
+        above = (_whole(root).name, *here.relative_to(root).parts)
+        for name in sorted(files):
+            if not name.startswith("."):
+                yield Source(printable("/".join((*above, name)).lstrip("/")), here / name)

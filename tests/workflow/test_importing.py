@@ -130,3 +130,17 @@ def test_two_people_label_during_an_import_and_a_retrain(trained, tmp_path):
         thread.join()
     assert all(len(labels.history(trained, photo.specimen_id)) == 1 for photo in targets)
     assert len(verdicts(trained)) == 60 + 100 + 1000
+
+
+def test_a_label_that_is_not_understood_keeps_other_views_from_making_a_normal(tmp_path):
+    shop, folder = create_workspace(tmp_path / "shop", "surface"), write_tiny(tmp_path / "lab", ["a.png", "b.png"])
+    report = bring(shop, table=table_in(folder, "file,label,specimen\na.png,normal,S\nb.png,scratched,S"))
+    assert (len(report.problems), verdicts(shop)) == (1, {"a.png": None, "b.png": None})
+
+
+def test_importing_a_photo_again_mends_its_stored_copy(workspace, tmp_path):
+    bring(workspace, folder := write_tiny(tmp_path / "lab", ["a.png"]))
+    (stored,) = workspace.originals.glob("*/*")
+    stored.write_bytes(b"damaged")
+    assert bring(workspace, folder).known_photos == 1
+    assert stored.read_bytes() == tiny_png(0)

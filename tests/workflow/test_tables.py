@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from labeltool.errors import LabeltoolError
 from labeltool.profiles import Level, Pad, Profile
 from labeltool.records import Verdict
-from labeltool.workflow import tables
+from labeltool.workflow import label_tables
+from labeltool.workflow.label_rows import Row
+from labeltool.workflow.label_tables import read_label_table
 from labeltool.workflow.levels import verdict_from_levels
-from labeltool.workflow.tables import Row, read_label_table, write_table
+from labeltool.workflow.tables import write_table
 
 
 def pad(name, *levels):
@@ -47,8 +49,8 @@ def test_a_plain_table():
     table = read(PLAIN)
     assert table.problems == []
     assert table.rows == [
-        Row(2, "day/a.jpg", Verdict.NORMAL, {"pH": "4"}, "007", "Zoë", "train", None),
-        Row(3, "b.jpg", None, {}, None, None, None, None),
+        Row("labels.csv row 2", "day/a.jpg", Verdict.NORMAL, {"pH": "4"}, "007", "Zoë", "train", None),
+        Row("labels.csv row 3", "b.jpg", None, {}, None, None, None, None),
     ]
 
 
@@ -78,13 +80,13 @@ SAVED_AS = {
 def test_the_way_it_was_saved_makes_no_difference(text):
     table = read(text)
     assert table.problems == []
-    assert [replace(row, line=0) for row in table.rows] == [replace(row, line=0) for row in read(PLAIN).rows]
+    assert [replace(row, place="") for row in table.rows] == [replace(row, place="") for row in read(PLAIN).rows]
 
 
 @pytest.mark.parametrize("label", ["positive", "negative", "1", "ok", "unsure", "not normal"])
 def test_other_labels_are_never_guessed_and_the_photo_stays(label):
     table = read(f"file,label,pH\na.jpg,{label},3\n")
-    assert [(row.file, row.verdict) for row in table.rows] == [("a.jpg", None)]
+    assert [(row.file, row.verdict) for row in table.rows] == [("a.jpg", Verdict.UNSURE)]
     assert table.problems[0].startswith(f"labels.csv row 2: '{label}' is not a label.")
 
 
@@ -147,7 +149,7 @@ def test_pad_columns_mean_nothing_without_a_chart():
 
 def test_problems_name_the_line_of_the_file():
     table = read(f'Title\nfile,label,split,sha256\n"a\nb",,,{"AB" * 32}\n\n,normal\nc.jpg,,val,12\nd,e.jpg,,,x\n')
-    assert [(row.line, row.split, row.sha256) for row in table.rows] == [(3, None, "ab" * 32), (7, None, None)]
+    assert [(row.place[-1], row.split, row.sha256) for row in table.rows] == [("3", None, "ab" * 32), ("7", None, None)]
     assert [problem.split(":")[0] for problem in table.problems] == [f"labels.csv row {n}" for n in (6, 7, 7, 8)]
 
 
@@ -172,7 +174,7 @@ def test_a_fault_in_the_whole_file_is_named(data, cause):
 
 @pytest.mark.parametrize(("limit", "size"), [("MAX_TABLE_BYTES", len(PLAIN.encode())), ("MAX_TABLE_ROWS", 2)])
 def test_an_oversized_table_is_refused(limit, size, monkeypatch):
-    monkeypatch.setattr(tables, limit, size)
+    monkeypatch.setattr(label_tables, limit, size)
     assert len(read(PLAIN).rows) == 2
     with pytest.raises(LabeltoolError, match="Split it"):
         read(PLAIN + "c.jpg\n")

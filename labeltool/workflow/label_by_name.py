@@ -1,0 +1,51 @@
+"""Label a photo that is named rather than shown, with the words that a label table would take."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from labeltool.errors import LabeltoolError
+from labeltool.records import Answer, Photo
+from labeltool.store import intake, specimens
+from labeltool.store.workspace import Workspace
+from labeltool.workflow import label
+from labeltool.workflow.label_rows import LabelTable, Row
+from labeltool.workflow.matching import Matcher
+
+
+def record(workspace: Workspace, name: str, verdict: str, levels: Mapping[str, object]) -> None:
+    row = _row(workspace, name, verdict, levels)
+    photo = _photo(workspace, row)
+    home = intake.homes(workspace, [photo.id])[photo.id]
+    counting = specimens.get(workspace, home.specimen_id).label
+    if home.superseded:
+        raise LabeltoolError(f"{name}: A retake has superseded this photo. Label the retake.")
+    if counting and counting.source == "review" and counting.verdict != row.verdict:
+        raise LabeltoolError(f"{name}: A reviewer called this {counting.verdict}. Change that on the Review page.")
+    person = workspace.actor.name
+    label.record(
+        workspace, Answer(photo_id=photo.id, person=person, source="label", verdict=row.verdict, levels=row.levels)
+    )
+
+
+def _row(workspace: Workspace, name: str, verdict: str, levels: Mapping[str, object]) -> Row:
+    if unknown := set(levels) - {pad.name for pad in workspace.profile.pads if pad.levels}:
+        raise LabeltoolError(f"The chart has no pad named {min(unknown)}.")
+    table = LabelTable(workspace.profile)
+    table.add(name, {pad: str(level) for pad, level in levels.items()} | {"file": name, "label": str(verdict)})
+    if table.problems:
+        raise LabeltoolError(table.problems[0])
+    return table.rows[0]
+
+
+def _photo(workspace: Workspace, row: Row) -> Photo:
+    if re.fullmatch("[0-9a-f]{64}", row.file):
+        row.sha256 = row.file
+    elif Path(row.file).is_file():
+        row.sha256 = hashlib.sha256(Path(row.file).read_bytes()).hexdigest()
+    matcher = Matcher(workspace, (), [row], None)
+    matcher.look_up([row])
+    if (photo := matcher.stored(row)) is None:
+        raise LabeltoolError(f"{row.file} is not in this workspace. Check the spelling, or add it first.")
+    return photo
