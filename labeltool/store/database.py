@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -72,7 +73,10 @@ class Database:
     @property
     def _db(self) -> sqlite_utils.Database:
         if not hasattr(self._local, "db"):
-            db = sqlite_utils.Database(sqlite3.connect(self.path, timeout=LOCK_WAIT_S), execute_plugins=False)
+            connection = sqlite3.connect(self.path, timeout=LOCK_WAIT_S, check_same_thread=False)
+            db = sqlite_utils.Database(connection, execute_plugins=False)
+            # A connection refers to itself, so its files would stay open long after its thread had ended.
+            weakref.finalize(db, connection.close).atexit = False
             db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
             self._local.db = db
         return self._local.db

@@ -4,7 +4,7 @@ import hashlib
 import io
 import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -47,6 +47,7 @@ _TURN_BY_ORIENTATION = {
 }
 # Whether to transpose, then OpenCV's flip code. Ties go to the first, so the order is part of every stored hash.
 _POSES = ((False, None), (False, 1), (False, 0), (True, 0), (False, -1), (True, 1), (True, None), (True, -1))
+_BAND = 64
 # What Pillow's and libheif's parsers raise on bytes that break their format.
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error)
 _DAMAGED = "The photo is damaged or cut short. Copy it again from the camera."
@@ -235,16 +236,17 @@ def _changes_nothing(transform: ImageCms.ImageCmsTransform) -> bool:
 
 def _picture_hash(picture: Image.Image) -> str:
     """Hash the pixels in a pose that they choose themselves, since stripping the metadata also turns a photo."""
-    pixels = np.asarray(picture)
-    sample = pixels[np.ix_(_even_spread(picture.height), _even_spread(picture.width))]
-    pose = min(_POSES, key=lambda pose: _digest(_posed(sample, *pose)))
-    return _digest(_posed(pixels, *pose))
+    sample = _sample(picture)
+    transposed, flip = min(_POSES, key=lambda pose: _digest(sample.shape[:2], [sample], *pose))
+    return _digest((picture.height, picture.width), _bands(picture, transposed, flip), transposed, flip)
 
 
-def _posed(pixels: Rgb, transposed: bool, flip: int | None) -> Rgb:
-    """OpenCV turns a picture five times as fast as Pillow."""
-    turned = cv2.transpose(pixels) if transposed else pixels
-    return np.asarray(turned if flip is None else cv2.flip(turned, flip), np.uint8)
+def _sample(picture: Image.Image) -> Rgb:
+    rows = _even_spread(picture.height).tolist()
+    lines = Image.new("RGB", (picture.width, len(rows)))
+    for at, row in enumerate(rows):
+        lines.paste(picture.crop((0, row, picture.width, row + 1)), (0, at))
+    return np.asarray(lines).take(_even_spread(picture.width), axis=1)
 
 
 def _even_spread(length: int) -> NDArray[np.intp]:
@@ -253,7 +255,18 @@ def _even_spread(length: int) -> NDArray[np.intp]:
     return np.union1d(forwards, length - 1 - forwards)
 
 
-def _digest(pixels: Rgb) -> str:
-    digest = hashlib.sha256(str(pixels.shape[1::-1]).encode())
-    digest.update(np.ascontiguousarray(pixels).data)
+def _bands(picture: Image.Image, transposed: bool, flip: int | None) -> Iterator[Rgb]:
+    """From the top of the posed picture. Copies of the whole would take longer to allocate than it takes to decode."""
+    width, height = picture.size
+    starts = range(0, width if transposed else height, _BAND)
+    for start in reversed(starts) if flip in (0, -1) else starts:
+        end = min(start + _BAND, starts.stop)
+        yield np.asarray(picture.crop((start, 0, end, height) if transposed else (0, start, width, end)))
+
+
+def _digest(shape: tuple[int, ...], bands: Iterable[Rgb], transposed: bool, flip: int | None) -> str:
+    digest = hashlib.sha256(str(shape if transposed else shape[::-1]).encode())
+    for band in bands:
+        turned = cv2.transpose(band) if transposed else band
+        digest.update((turned if flip is None else cv2.flip(turned, flip)).data)
     return digest.hexdigest()

@@ -269,3 +269,9 @@ def test_real_wide_gamut_photos_are_not_left_dull(real_photos, name):
 def test_a_real_heif_cut_short_is_refused(real_photos, name, end):
     with pytest.raises(BadPhotoError, match="damaged"):
         examine((real_photos / "formats/images" / name).read_bytes()[:end])
+
+
+def test_the_picture_hash_is_the_one_that_existing_workspaces_hold():
+    image = Image.fromarray((np.arange(70 * 130 * 3) % 251).astype(np.uint8).reshape(70, 130, 3))
+    hashes = {examine(saved(image.transpose(turn), "PNG")).picture_hash for turn in Image.Transpose}
+    assert hashes == {"0d423d20ea93dc5ff22a7cd9c52a791822a25d97811fba4b7848ce4aa85f6ad8"}

@@ -48,7 +48,8 @@ def test_a_backup_taken_during_labelling_and_training_restores_whole(trained, tr
         eventually(lambda: given and background.look_at(trained, job).state != "waiting", 200)
         while not taken or background.look_at(trained, job).is_open:
             taken = [*taken[:1], (list(given), back_up(trained, tmp_path / f"{len(given)}.zip")[0].path)]
-            eventually(lambda enough=len(given) + 3: len(given) > enough)
+            enough = len(given) + 3
+            eventually(lambda enough=enough: len(given) > enough)
     finally:
         stop.set()
         labeller.join()

@@ -1,4 +1,7 @@
+import gc
 import threading
+
+import psutil
 
 from labeltool.store import labels, specimens
 from labeltool.vision.decode import MAX_FILE_BYTES
@@ -7,6 +10,7 @@ from labeltool.workflow.create import create_workspace
 from labeltool.workflow.export import label_table
 from labeltool.workflow.importing import import_photos, open_table
 from labeltool.workflow.matching import TableFile
+from labeltool.workflow.preparing import THREADS
 from labeltool.workflow.sources import Source, find_sources, folders_to_ask_about
 from tests.specimens import add, say, tiny_png, verdict_of, verdicts, write_tiny
 
@@ -144,3 +148,13 @@ def test_importing_a_photo_again_mends_its_stored_copy(workspace, tmp_path):
     stored.write_bytes(b"damaged")
     assert bring(workspace, folder).known_photos == 1
     assert stored.read_bytes() == tiny_png(0)
+
+
+def test_an_imports_threads_leave_no_database_open(workspace, tmp_path):
+    folder = write_tiny(tmp_path / "lab", [f"{number}.png" for number in range(250)])
+    gc.disable()
+    try:
+        bring(workspace, folder)
+        assert sum(file.path == str(workspace.db.path) for file in psutil.Process().open_files()) <= 1 + THREADS
+    finally:
+        gc.enable()
