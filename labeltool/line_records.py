@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from labeltool.profiles import Profile
+from labeltool.profiles import Dimension, Profile
 from labeltool.records import Reading, Record, Verdict
+from labeltool.vision.dimensions import Gauged, Measurement
 
 Speed = Annotated[int, Field(ge=0, le=255)]
 """The share of a motor's supply, in 255ths."""
@@ -65,6 +66,13 @@ class Manual(Record):
     """The one to open. `review` shuts them all."""
 
 
+class Alarm(Record):
+    uid: str
+    at: str
+    kind: Literal["drift", "rejects"]
+    message: str
+
+
 class Part(Record):
     """What became of one part."""
 
@@ -78,27 +86,37 @@ class Part(Record):
     """Where it went. It is `review` unless the board confirmed that the gate stayed open all the way."""
     why: str | None = None
     """Why it is not in the good bin."""
-    diameter_mm: float | None = None
-    pitch_mm: float | None = None
-    length_mm: float | None = None
+    gauged: Gauged = Gauged()
+    measurements: tuple[Measurement, ...] = ()
+    """Of the first camera's views, which come before the other cameras'."""
     readings: tuple[Reading, ...] = ()
     """One a view. Empty if the rig had no model, or no photos."""
     compute_ms: float | None = None
     """From the last frame to the gate's command."""
-    alarm: str | None = None
+    alarm: Alarm | None = None
     """The alarm that this part raised."""
+
+    @property
+    def mm(self) -> dict[Dimension, float]:
+        return {name: span.value for name, span in self.gauged.mm.items()}
+
+    @property
+    def diameter_mm(self) -> float | None:
+        return self.mm.get("diameter")
+
+    @property
+    def pitch_mm(self) -> float | None:
+        return self.mm.get("pitch")
+
+    @property
+    def length_mm(self) -> float | None:
+        return self.mm.get("length")
 
     @property
     def thread(self) -> Verdict | None:
         """One bad view decides."""
         verdicts = {reading.verdict for reading in self.readings}
         return next((one for one in (Verdict.ABNORMAL, Verdict.UNSURE, Verdict.NORMAL) if one in verdicts), None)
-
-
-class Alarm(Record):
-    uid: str
-    at: str
-    message: str
 
 
 class BoardStatus(Record):
@@ -126,3 +144,7 @@ class LineStatus(Record):
     """What the line cannot do as things stand, such as sort by size with no calibration."""
     waiting: int = 0
     """Parts that the app has not yet collected."""
+
+    @property
+    def is_moving(self) -> bool:
+        return self.state in ("running", "stopping")

@@ -18,8 +18,9 @@ const uint16_t SILENCE_MS = 2000, DEBOUNCE_MS = 10, MAX_ROLL_MS = 2000, MAX_TRAV
 const uint8_t MAX_LINE = 40, MAX_ARGUMENTS = 3;
 
 // From RESET on, the board is halted.
-enum State : uint8_t { IDLE, FEEDING, HELD, ROLLING, CARRYING, RESET, SILENCE, BUTTON, JAM };
-const char *const STATES[] = {"idle", "feeding", "held", "rolling", "carrying", "reset", "silence", "button", "jam"};
+enum State : uint8_t { IDLE, FEEDING, HELD, ROLLING, CARRYING, RESET, STOPPED, SILENCE, BUTTON, JAM };
+const char *const STATES[] = {"idle",  "feeding", "held",    "rolling", "carrying",
+                              "reset", "stopped", "silence", "button", "jam"};
 const char DONE[] = "ok", BAD[] = "bad", REFUSED[] = "refused";
 
 State state = RESET;
@@ -105,7 +106,7 @@ bool doLight(const uint16_t *mask) {
 }
 
 bool doStop(const uint16_t *) {
-  if (!halted()) rest(IDLE);
+  if (!halted()) rest(STOPPED);
   return true;
 }
 

@@ -16,9 +16,9 @@ PREVIEWS_KEPT = 200
 class SortedPart:
     part: Part
     photos: tuple[Photo, ...]
-    """Its views, the measured one first. Most good parts have none."""
+    """Its views, the measured ones first. Most good parts have none."""
     preview: bytes | None = field(repr=False)
-    """A small JPEG of the measured view with its edges drawn. Only the latest parts have one."""
+    """A small JPEG of the first view. Only the latest parts have one."""
 
 
 def has(workspace: Workspace, part: Part) -> bool:

@@ -102,9 +102,8 @@ def _file(workspace: Workspace, part: Part, view: int, original: Original) -> Ph
     # The model's verdict chose which parts have photos, so they would bias the test set.
     photo, _ = arrivals.add_photo(workspace, original, Filing(name, specimen, split="train"))
     reading = part.readings[view] if part.readings else None
-    readings.add_capture(
-        workspace, photo, Capture(uid=f"{part.uid}-{view}", name=name, captured_at=part.at, reading=reading)
-    )
+    taken = Capture(uid=f"{part.uid}-{view}", name=name, captured_at=part.at, reading=reading)
+    readings.add_capture(workspace, photo, taken, sorted_to=part.bin)
     return photo
 
 

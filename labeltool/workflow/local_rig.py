@@ -116,7 +116,7 @@ def stop(workspace: Workspace) -> None:
 def _stop_for_a_change(workspace: Workspace) -> None:
     if is_remote(workspace.rig):
         raise RigError("The rig is on another machine. Choose its cameras there, or unpair it first.")
-    if (running := status(workspace)) and running.line.state in ("running", "stopping"):
+    if (running := status(workspace)) and running.line.is_moving:
         raise RigError("The line is running. Stop it first.")
     stop(workspace)
     if status(workspace):

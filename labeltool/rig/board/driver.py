@@ -105,6 +105,7 @@ class Board:
         self._link: Link | None = None
         self._report: Report | None = None
         self._problem = CONNECTING
+        self.lights_changed_at = time.monotonic()
         self._closed = threading.Event()
         self._keeper = threading.Thread(target=self._keep_in_touch, name="board", daemon=True)
         self._keeper.start()
@@ -163,6 +164,8 @@ class Board:
 
     def _publish(self, link: Link | None, report: Report | None, problem: str = UNPLUGGED) -> None:
         with self._news:
+            if not (report and self._report and report.lights == self._report.lights):
+                self.lights_changed_at = time.monotonic()
             self._problem, self._link, self._report = problem, link, report
             self._news.notify_all()
 

@@ -11,6 +11,7 @@ SEQUENCES = 2**16
 
 HALTS = {
     "reset": "The board restarted. Check its power and cable.",
+    "stopped": "The rig lost touch with the board for a moment. Check its cable.",
     "silence": "The board did not hear from the rig for two seconds. Check its cable, and this computer's load.",
     "button": "The stop button was pressed.",
     "jam": "A part is stuck at the sensor. Take it out, and check the sorting belt.",

@@ -1,5 +1,6 @@
 """What every camera offers."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -18,6 +19,7 @@ class Shot:
     """An image file."""
     name: str | None = None
     """The file's own name, if it had one."""
+    taken_at: float = field(default_factory=time.monotonic, compare=False)
 
 
 class Camera(Protocol):
@@ -26,6 +28,11 @@ class Camera(Protocol):
     description: str
     """For people to read, so it never holds a password."""
     simulated: bool
+    caution: str | None
+    """What makes its photos less repeatable than they should be."""
+
+    def check(self) -> None:
+        """Raise at once if it is known to have failed."""
 
     def preview(self) -> Rgb:
         """The scene as it is now, at most `PREVIEW_SIDE` long. Cheap enough for a live view."""

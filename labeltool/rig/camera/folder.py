@@ -13,6 +13,7 @@ from labeltool.vision.decode import MAX_FILE_BYTES, PHOTO_SUFFIXES, decode
 
 class FolderCamera:
     simulated = False
+    caution: str | None = None
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve()
@@ -34,6 +35,9 @@ class FolderCamera:
             shot, _ = self._on_view or self._next_photo(at_least=1)
             self._on_view = None
             return shot
+
+    def check(self) -> None:
+        """Nothing is known until a picture is asked for."""
 
     def close(self) -> None:
         """It holds nothing open."""

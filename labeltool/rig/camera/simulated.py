@@ -9,6 +9,7 @@ import numpy as np
 from labeltool.records import Rgb
 from labeltool.rig.camera.base import JPEG_QUALITY, Shot
 from labeltool.rig.simulator import Screw, Specimen, draw_screw, draw_specimen, photograph, photograph_screw
+from labeltool.rig.simulator.conveyor import Conveyor
 from labeltool.rig.simulator.optics import add_noise
 from labeltool.vision.decode import encode_jpeg
 
@@ -21,6 +22,7 @@ Truth = TypeVar("Truth")
 class SimulatedCamera(ABC, Generic[Truth]):
     description = "Simulator"
     simulated = True
+    caution: str | None = None
     specimen: Truth
     """The truth about what is on view."""
 
@@ -40,6 +42,9 @@ class SimulatedCamera(ABC, Generic[Truth]):
             photo = self._photo
             self._load_next()
         return Shot(encode_jpeg(photo, quality=JPEG_QUALITY))
+
+    def check(self) -> None:
+        """It never fails."""
 
     def close(self) -> None:
         """It holds nothing open."""
@@ -63,3 +68,18 @@ class ScrewCamera(SimulatedCamera[Screw]):
     def _draw(self, *, faults: bool) -> tuple[Screw, Rgb]:
         screw = draw_screw(self._rng, faults=faults)
         return screw, photograph_screw(screw, self._rng)[0]
+
+
+class ConveyorCamera(ScrewCamera):
+    """Shows the screw that the simulated line holds at its sensor, while there is one."""
+
+    def __init__(self, conveyor: Conveyor[Screw], seed: int | None = None) -> None:
+        super().__init__(seed)
+        self._conveyor = conveyor
+
+    def capture(self) -> Shot:
+        if (screw := self._conveyor.at_sensor) is None:
+            return super().capture()
+        with self._lock:
+            self.specimen, self._photo = screw, photograph_screw(screw, self._rng)[0]
+            return Shot(encode_jpeg(self._photo, quality=JPEG_QUALITY))

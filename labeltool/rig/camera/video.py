@@ -8,6 +8,7 @@ import os
 import re
 import threading
 import time
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +17,7 @@ import numpy as np
 
 from labeltool.errors import CameraError
 from labeltool.records import Rgb
+from labeltool.rig.camera import usb
 from labeltool.rig.camera.base import JPEG_QUALITY, Shot, preview_sized
 from labeltool.vision.decode import encode_jpeg
 
@@ -27,10 +29,12 @@ RETRY_S = 0.3
 SETTLE_S = 0.25
 """Frames that were queued while a live source opened come in a burst at first, and are dropped."""
 DEFAULT_FPS = 25
+LOCK_WAIT_S = 5
 
 ABSENT = "cannot be opened. Check its name, that it is plugged in and on, and that no other program is using it."
 SILENT = "is sending no pictures. Check its cable and power."
 FROZEN = "is frozen on one picture. Unplug it and plug it in again, and check that its lens is not covered."
+UNLOCKED = "would not lock its {}. Set that in the camera's own software, or photos will vary."
 
 _URL = re.compile(r"[^:]*://(?:[^/?#]*@)?(?P<host>[^/?#@]*)(?:[/?#][^@]*)?")
 
@@ -41,12 +45,15 @@ class VideoCamera:
     def __init__(self, source: str) -> None:
         silence_opencv()
         self.description = _describe(source)
+        self.caution: str | None = None
         self._source = source
+        self._to_lock, self._locked = threading.Event(), threading.Event()
         self._closed = threading.Event()
         self._arrival = threading.Condition()
         self._newest_bgr: Rgb | None = None
         self._count = 0
         self._arrived_at = time.monotonic()
+        self._gaps_s: deque[float] = deque(maxlen=50)
         self._trouble = ABSENT
         self._reader = threading.Thread(target=self._keep_reading, name="camera", daemon=True)
         self._reader.start()
@@ -58,16 +65,31 @@ class VideoCamera:
         return _to_rgb(preview_sized(frame))
 
     def capture(self) -> Shot:
+        # The first photo is the first time that the rig's light is sure to be on.
+        if self._source.isdecimal() and not self._locked.is_set():
+            self.preview()
+            self._to_lock.set()
+            self._locked.wait(LOCK_WAIT_S)
         with self._arrival:
             before = self._count
             # The next frame may be on its way already, so prefer the one after it.
-            self._arrival.wait_for(lambda: self._count > before + 1 or self._closed.is_set(), PATIENCE_S)
-            frame = self._newest(fresh=self._count > before)
-        return Shot(encode_jpeg(_to_rgb(frame), quality=JPEG_QUALITY))
+            self._arrival.wait_for(
+                lambda: (self._count > before + 1 and self._is_caught_up()) or self._closed.is_set(), PATIENCE_S
+            )
+            frame, taken_at = self._newest(fresh=self._count > before), self._arrived_at
+        return Shot(encode_jpeg(_to_rgb(frame), quality=JPEG_QUALITY), taken_at=taken_at)
+
+    def check(self) -> None:
+        if self._age_s() > PATIENCE_S:
+            raise CameraError(f"{self.description} {self._trouble}")
 
     def close(self) -> None:
         self._closed.set()
         self._reader.join(OPEN_TIMEOUT_S + READ_TIMEOUT_S)
+
+    def _is_caught_up(self) -> bool:
+        """If this computer was busy for a moment, the frames that queued meanwhile come in a burst."""
+        return self._gaps_s[-1] > 0.6 * sum(self._gaps_s) / len(self._gaps_s)
 
     def _age_s(self) -> float:
         return time.monotonic() - self._arrived_at
@@ -115,7 +137,11 @@ class VideoCamera:
     def _drain(self, video: cv2.VideoCapture) -> None:
         """Returns when the source fails or stays frozen, since opening it again cures many a driver."""
         opened_at = time.monotonic()
+        self._to_lock.clear()
+        self._locked.clear()
         while not self._closed.is_set():
+            if self._to_lock.is_set() and not self._locked.is_set():
+                self._lock_exposure(video)
             read, frame = video.read()
             if not read:
                 self._trouble = SILENT
@@ -127,12 +153,24 @@ class VideoCamera:
                 # A frozen driver may answer at once, for ever.
                 self._closed.wait(0.002)
 
+    def _lock_exposure(self, video: cv2.VideoCapture) -> None:
+        def picture_after(seconds: float) -> Rgb:
+            deadline = time.monotonic() + seconds
+            while time.monotonic() < deadline and (frame := video.read()[1]) is not None:
+                self._offer(np.asarray(frame, np.uint8))
+            return np.asarray(self._newest_bgr)
+
+        loose = " or ".join(usb.lock(video, picture_after))
+        self.caution = f"{self.description} {UNLOCKED.format(loose)}" if loose else None
+        self._locked.set()
+
     def _offer(self, frame: Rgb) -> bool:
         """Keep a frame unless it is a repeat, and say whether it was kept."""
         if self._newest_bgr is not None and np.array_equal(frame, self._newest_bgr):
             self._trouble = FROZEN
             return False
         with self._arrival:
+            self._gaps_s.append(min(self._age_s(), PATIENCE_S))
             self._newest_bgr, self._arrived_at, self._trouble = frame, time.monotonic(), SILENT
             self._count += 1
             self._arrival.notify_all()
@@ -141,7 +179,7 @@ class VideoCamera:
 
 def _open(source: str) -> cv2.VideoCapture:
     if source.isdecimal():
-        return cv2.VideoCapture(int(source))
+        return usb.open_largest(int(source))
     if "://" not in source:
         return cv2.VideoCapture(source)
     # Without these a dead stream blocks for 30 s. Only FFmpeg takes them, and only at opening.

@@ -47,6 +47,8 @@ class Screw:
 
     defect: Defect | None = None
     fault: Literal["empty"] | None = None
+    scale: float | None = None
+    """At 1, it is 100 pixels across the thread in a photo of 800. With None, each photo draws its own, within 2%."""
 
     @property
     def verdict(self) -> Verdict:
@@ -67,7 +69,7 @@ def photograph_screw(screw: Screw, rng: np.random.Generator, *, size: Size = (80
     if screw.fault != "empty":
         # A stream of its own, so that a seed gives the same photo but for the defect.
         harm = np.random.default_rng(rng.integers(2**63))
-        pose, metal = _draw_pose(size, rng), _forge(rng)
+        pose, metal = _draw_pose(size, screw.scale, rng), _forge(rng)
         if screw.defect:
             box = _box(_DAMAGE[screw.defect](metal, harm), pose, size)
         scene = _lay(scene, _shade(metal, pose, rng), metal.cover, pose, rng)
@@ -222,10 +224,11 @@ def _face_light(rng: np.random.Generator) -> Map:
     return np.asarray(cv2.blur(light, (3, 3)), np.float32)
 
 
-def _draw_pose(size: Size, rng: np.random.Generator) -> Pose:
+def _draw_pose(size: Size, scale: float | None, rng: np.random.Generator) -> Pose:
     """Any angle, with the whole screw in view."""
     centre = (_LENGTH / 2, _WIDTH / 2)
-    pose = cv2.getRotationMatrix2D(centre, rng.uniform(0, 360), rng.uniform(0.98, 1.02) * min(size) / _FRAME)
+    turn, drawn = rng.uniform(0, 360), rng.uniform(0.98, 1.02)
+    pose = cv2.getRotationMatrix2D(centre, turn, (scale or drawn) * min(size) / _FRAME)
     pose[:, 2] = pose[:, 2] + np.divide(size, 2) - centre + rng.uniform(-0.04, 0.04, 2) * min(size)
     return np.asarray(pose, np.float64)
 

@@ -111,7 +111,7 @@ class StandIn:
             case "LIGHT", _, [mask]:
                 self._lights = mask
             case "STOP", state, _ if state not in HALTS:
-                self._enter("idle")
+                self._enter("stopped")
             case "ARM", state, _ if state in HALTS and not self._button:
                 self._enter("idle")
             case "SET", "idle", [feed, sort, gate] if gate != Bin.GOOD.gate or not (feed or sort):
