@@ -60,6 +60,18 @@ class Actor:
     """The sign-in that vouches for them. None where there are no accounts, and for whoever has the files themselves."""
 
 
+class Concern(StrEnum):
+    """Why a specimen is put before a reviewer, the most urgent first."""
+
+    FALSE_NORMAL = "Possible false normal"
+    DISAGREES = "Model disagrees"
+    UNSURE = "Model unsure"
+    SUSPECT = "Label probably wrong"
+    DISPUTED = "People disagree"
+    OFF_TARGET = "Explanation off target"
+    SAMPLED = "Random sample"
+
+
 class Progress(Protocol):
     """Hears how far a long task has come, from 0 to 1. It may raise, to cancel the task."""
 
@@ -149,13 +161,18 @@ class PadReading(Record):
     verdict: Verdict
 
 
-class Reading(Record):
-    """What one model version says of one photo."""
+class Call(Record):
+    """A model's verdict."""
 
-    version: str
     verdict: Verdict
     score: float
     """The probability of abnormal."""
+
+
+class Reading(Call):
+    """What one model version says of one photo."""
+
+    version: str
     pads: tuple[PadReading, ...] = ()
     note: str | None = None
     """Why the verdict is `unsure`, and what to do."""

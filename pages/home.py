@@ -2,11 +2,13 @@
 
 import streamlit as st
 
+from labeltool.records import Role
 from labeltool.store import queue, versions
 from labeltool.ui import serving
 from labeltool.ui.photo_picker import show_report
 from labeltool.ui.widgets import header, link_to, plain
-from labeltool.workflow import demo, predict, retrain
+from labeltool.workflow import demo, predict, retrain, rights
+from labeltool.workflow.create import BLANK_CARTRIDGE
 
 workspace = serving.current()
 header(plain(workspace.profile.name))
@@ -33,7 +35,11 @@ for number, (column, step) in enumerate(zip(st.columns(len(steps), border=True),
         st.metric(measure, value)
         link_to(page, f"Go to {page.title()}")
 
-if newest and newest != on_rig:
+if workspace.profile == BLANK_CARTRIDGE:
+    st.info("The cartridge is not set up yet.", icon=":material/tune:")
+    if rights.allows(workspace, Role.ADMINISTRATOR):
+        link_to("setup", "Go on with the set-up")
+elif newest and newest != on_rig:
     st.info(f"{newest} is trained, but not on the rig. Push it on the Train page.", icon=":material/info:")
 elif on_rig == versions.CHART:
     st.info(

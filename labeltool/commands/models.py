@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from labeltool.commands.common import FILE, OUT, PATH, open_workspace, print_table, progress_bar, say
 
+if TYPE_CHECKING:
+    from labeltool.store.workspace import Workspace
+
+newest_option = click.option("--version", help="Default: the newest.")
+reason_option = click.option("--reason", default="", help="Why, for the record.")
 version_option = click.option("--version", help="A model version, such as v2, or `chart` for the chart alone.")
 
 commands = click.Group()
@@ -27,17 +33,25 @@ def queue(count: int) -> None:
 
 @commands.command()
 @click.option("--recipe", help="Default: patch-model for parts, pad-reader with a chart, else colour-reader.")
-def train(recipe: str | None) -> None:
+@click.option("--like", metavar="VERSION", help="Train that version again, with the very labels that it had.")
+def train(recipe: str | None, like: str | None) -> None:
     """Train a new version, and print how it does on the test set."""
-    from labeltool.workflow import retrain
+    from labeltool.store import versions
+    from labeltool.workflow import gate, retrain
 
+    if recipe and like:
+        raise click.UsageError("--like uses that version's own recipe. Leave out --recipe.")
     workspace = open_workspace()
     with progress_bar() as progress:
-        version = retrain.retrain(workspace, recipe, progress)
-    result = retrain.compare(workspace, [version])[version]
+        version = retrain.retrain(workspace, recipe, progress, like=like)
+        found = gate.assess(workspace, version, progress)
+    result = found.tested
     counts = [result.right.total, result.missed.count, result.false_alarms.count, result.unsure.count]
     print_table(["version", "tested", "missed_abnormals", "false_alarms", "unsure"], iter([[version, *counts]]))
-    say(retrain.account_of(workspace, version))
+    say(f"{retrain.account_of(workspace, version)} The gate says: {found.summary}")
+    _say_cautions(workspace, version)
+    if versions.live(workspace) == version:
+        _say_what_runs(workspace)
 
 
 @commands.command()
@@ -87,9 +101,56 @@ def explain(photo: Path, method: str, out: Path, version: str | None) -> None:
 
 
 @commands.command()
-@click.option("--version", help="Default: the newest.")
-def push(version: str | None) -> None:
-    """Put a version on the running rig."""
+@newest_option
+@reason_option
+@click.option("--override", is_flag=True, help="Push although the gate does not pass it. It needs a --reason.")
+def push(version: str | None, reason: str, override: bool) -> None:
+    """Put a version on the running rig, if the gate allows."""
     from labeltool.workflow.push import push
 
-    say(f"The rig now runs {push(open_workspace(), version)}.")
+    workspace = open_workspace()
+    with progress_bar() as progress:
+        name = push(workspace, version, reason=reason, override=override, progress=progress)
+    _say_what_runs(workspace)
+    _say_cautions(workspace, name)
+
+
+@commands.command()
+@reason_option
+def rollback(reason: str) -> None:
+    """Put back the version that the rig ran before."""
+    from labeltool.workflow.push import rollback
+
+    workspace = open_workspace()
+    rollback(workspace, reason=reason)
+    _say_what_runs(workspace)
+
+
+@commands.command()
+@newest_option
+def card(version: str | None) -> None:
+    """Print a version's model card."""
+    from labeltool.workflow import model_card, predict
+
+    workspace = open_workspace()
+    name = predict.trained_version(workspace, version)
+    with progress_bar() as progress:
+        text = model_card.as_text(name, model_card.model_card(workspace, name, progress))
+    click.echo(text, nl=False)
+
+
+def _say_what_runs(workspace: Workspace) -> None:
+    from labeltool.store import pushes
+    from labeltool.workflow.push import describe
+
+    for last in pushes.every(workspace, most=1):
+        say(f"{last.gate} {describe(last)}")
+
+
+def _say_cautions(workspace: Workspace, version: str) -> None:
+    from labeltool.workflow.checks import cautions
+
+    with progress_bar() as progress:
+        found = cautions(workspace, version, progress)
+    for caution in found:
+        say(caution)

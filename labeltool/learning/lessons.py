@@ -89,14 +89,14 @@ class Classroom:
                     abnormal=label.verdict == Verdict.ABNORMAL,
                     family=specimen.family,
                     levels=label.levels,
-                    specimen=specimen.id,
+                    specimen=label.id,
                     marked=marked_area(seen, boxes, pixels.shape[:2]) if boxes else None,
                 )
                 lessons.append(Lesson(example, photo, label, sharpness(seen.pixels)))
         return lessons
 
 
-def chance_of_abnormal(network: Network, views: Sequence[ModelInput]) -> float:
+def chance_of_abnormal(network: Network, views: Sequence[ModelInput], slope: float = 1) -> float:
     """One bad view decides."""
     logits: NDArray[np.float32] = score(network, np.stack(views))["logit"]
-    return probability(logits.max())
+    return probability(slope * logits.max())

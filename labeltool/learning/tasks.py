@@ -1,25 +1,33 @@
 """What the worker does for each kind of job. Each task returns its result as text."""
 
+from itertools import product
+
 import torch
 from pydantic_core import to_json
 
+from labeltool.learning import checking
 from labeltool.learning import versions as making
 from labeltool.learning.curve import learning_curve
 from labeltool.learning.explain import explain as attribute
 from labeltool.learning.lessons import Classroom
 from labeltool.learning.looks import Looks
+from labeltool.learning.map_audit import audit_maps
 from labeltool.learning.network import Network
 from labeltool.learning.ranking import rank
+from labeltool.learning.suspects import draw_up
 from labeltool.recipes import default_recipe, load_recipe
-from labeltool.records import Method, Progress
-from labeltool.store import drafts, queue, specimens, versions
+from labeltool.records import Method, ModelInput, Progress, unheard
+from labeltool.store import drafts, findings, jobs, queue, reports, rules, specimens, versions
+from labeltool.store.findings import Selection
 from labeltool.store.jobs import Job
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import cache
-from labeltool.workflow.explain import answer_path, question_path
+from labeltool.workflow.explain import answer_path, question_path, seen_by, stem_for
+from labeltool.workflow.push import push_if_it_passes
 from labeltool.workflow.queue import POOL
 
 PHOTOS_A_TRIM = 100
+OVERLAYS_AHEAD = 50
 
 
 class Tasks:
@@ -39,22 +47,50 @@ class Tasks:
         workspace = self._workspace.pinned(drafts.trial(self._workspace, trial) if trial else None)
         classroom = Classroom(workspace, default_recipe(workspace.profile), progress)
         draft = making.chart_alone(classroom)
-        versions.add(classroom.workspace, draft.manifest, draft.files)
+        versions.add(classroom.workspace, draft.manifest, draft.files, {})
         return versions.CHART
 
     def explain(self, progress: Progress, *, version: str, method: str, stem: str) -> str:
         question = question_path(self._workspace, stem)
         if asked := cache.load(question):
-            found = attribute(self._network(version), asked[0], Method(method))
-            facts = {"strength": float(found.strength), "caption": found.caption}
-            cache.save(answer_path(self._workspace, stem), found.values, facts)
+            self._save_map(version, asked[0], Method(method), stem)
             question.unlink(missing_ok=True)
         return stem
 
-    def train(self, progress: Progress, *, recipe: str) -> str:
-        draft = making.train(Classroom(self._workspace, load_recipe(recipe), progress), progress)
+    def train(self, progress: Progress, *, recipe: str = "", like: str | None = None) -> str:
+        workspace = self._workspace
+        if like:
+            draft = making.train_again(workspace, like, progress)
+        else:
+            draft = making.train(Classroom(workspace, load_recipe(recipe), progress), progress)
         progress(1, "Saving")
-        return self._keep(draft)
+        versions.add(workspace, draft.manifest, draft.files, draft.held_out)
+        if rules.load(workspace).push_by_itself:
+            self.check(unheard, version=draft.manifest.name)
+            push_if_it_passes(workspace, draft.manifest.name)
+        return draft.manifest.name
+
+    def check(self, progress: Progress, *, version: str) -> str:
+        reports.save(self._workspace, version, checking.check(self._workspace, version, progress))
+        return version
+
+    def review(self, progress: Progress, *, version: str, stamp: str) -> str:
+        draw_up(self._workspace, version, progress)
+        jobs.add(self._workspace, "audit", {"version": version})
+        return stamp
+
+    def audit(self, progress: Progress, *, version: str) -> str:
+        """First the overlays that a reviewer is about to ask for."""
+        workspace = self._workspace
+        ahead = specimens.load(workspace, findings.listed(workspace, Selection(version=version))[:OVERLAYS_AHEAD])
+        for photo, method in product(specimens.photos_of(ahead), (Method.GRADCAM_PP, Method.IG)):
+            progress(0, "Drawing overlays")
+            stem = stem_for(workspace, version, photo.sha256, method)
+            if not answer_path(workspace, stem).is_file() and (given := seen_by(workspace, version, photo))[0].regions:
+                self._save_map(version, given[1], method, stem)
+        if audit_maps(workspace, version, self._network(version), progress):
+            draw_up(workspace, version, progress)
+        return version
 
     def rank(self, progress: Progress, *, stamp: str, count: int) -> str:
         queue.replace(self._workspace, rank(self._usual(progress), self._looks, count, progress), stamp)
@@ -69,6 +105,7 @@ class Tasks:
         classroom.look_at(labelled, progress)
         if self._tidied_at is None:
             making.warm_up(classroom)
+        checking.watch_drift(workspace, progress)
         waiting = queue.unlabelled(workspace, count=POOL), queue.next_free(workspace, "test", count=POOL // 4, held=[])
         classroom.look_at(specimens.load(workspace, [*waiting[0], *waiting[1]]), progress)
         if self._tidied_at is None or up_to - self._tidied_at >= PHOTOS_A_TRIM:
@@ -82,9 +119,10 @@ class Tasks:
     def _usual(self, progress: Progress) -> Classroom:
         return Classroom(self._workspace, default_recipe(self._workspace.profile), progress)
 
-    def _keep(self, draft: making.Draft) -> str:
-        versions.add(self._workspace, draft.manifest, draft.files)
-        return draft.manifest.name
+    def _save_map(self, version: str, pixels: ModelInput, method: Method, stem: str) -> None:
+        found = attribute(self._network(version), pixels, method)
+        facts = {"strength": float(found.strength), "caption": found.caption}
+        cache.save(answer_path(self._workspace, stem), found.values, facts)
 
     def _network(self, version: str) -> Network:
         bundle = versions.bundle(self._workspace, version)

@@ -1,9 +1,12 @@
 """From a workspace's labels to a model version, and from a version back to its network."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import safetensors.torch
 
 from labeltool.errors import LabeltoolError
@@ -11,14 +14,16 @@ from labeltool.learning.explain import explain
 from labeltool.learning.export import export
 from labeltool.learning.lessons import SEED, Classroom, Lesson, chance_of_abnormal
 from labeltool.learning.network import Network
-from labeltool.records import Method, Progress, now, staged, unheard
+from labeltool.records import Call, Method, Progress, Specimen, now, staged, unheard
 from labeltool.resources import shared_cache
-from labeltool.store import photos, specimens, versions
-from labeltool.store.bundle import BACKBONE, GRAPH, REFERENCE, WEIGHTS, Bundle, Manifest, digest_of
+from labeltool.rig.classifier import probability, verdict_for
+from labeltool.stats.calibration import NARROWEST_BAND, fit_slope, unsure_band
+from labeltool.store import labels, photos, rules, specimens, versions
+from labeltool.store.bundle import BACKBONE, GRAPH, LESSONS, REFERENCE, WEIGHTS, Bundle, Manifest, digest_of
 from labeltool.store.workspace import Workspace
+from labeltool.workflow import retrain
 from labeltool.workflow.preparing import prepared, preparer_for
 
-UNSURE_BETWEEN = (0.3, 0.7)
 SAMPLES_A_CLASS = 2
 BLURRED_BELOW = 0.6
 """Of the sharpness of the softest training photos."""
@@ -30,6 +35,7 @@ class Draft:
 
     manifest: Manifest
     files: dict[str, bytes]
+    held_out: dict[int, Call] = field(default_factory=dict)
 
 
 def train(classroom: Classroom, progress: Progress) -> Draft:
@@ -40,14 +46,27 @@ def train(classroom: Classroom, progress: Progress) -> Draft:
     if not lessons:
         problem = prepared(workspace, labelled[0].photos[0]).problem if labelled else "Label some first."
         raise LabeltoolError(f"No labelled photo outside the test set can be used. {problem}")
-    network = classroom.fitted(lessons, staged(progress, 0.3, 0.85))
-    classroom.look_at(specimens.labelled(workspace, "test"), staged(progress, 0.85, 0.95))
-    progress(0.95, "Packing the model")
-    return _draft(classroom, versions.next_name(workspace), network, lessons, len(labelled))
+    spoiled = len(labelled) - len({lesson.label.id for lesson in lessons})
+    return _taught(classroom, lessons, spoiled, rules.load(workspace).miss_rate, progress)
+
+
+def train_again(workspace: Workspace, version: str, progress: Progress) -> Draft:
+    """With the recipe, profile, photos and labels that the version had, whatever has changed since."""
+    bundle = versions.bundle(workspace, version)
+    classroom = Classroom(workspace.pinned(bundle.setup()), bundle.manifest.recipe, progress)
+    taught = []
+    for photo_id, label_id, family in json.loads(bundle.read(LESSONS)):
+        photo, (label,) = photos.get(workspace, photo_id), labels.with_ids(workspace, [label_id])
+        taught.append(Specimen(label_id, None, None, "train", family, (photo,), label))
+    lessons = classroom.lessons(taught, staged(progress, 0, 0.3))
+    if len(lessons) < len(taught):
+        raise LabeltoolError(f"Some photos that {version} learned from are missing or damaged. Run `labeltool verify`.")
+    assert bundle.manifest.miss_rate is not None
+    return _taught(classroom, lessons, bundle.manifest.spoiled, bundle.manifest.miss_rate, progress)
 
 
 def chart_alone(classroom: Classroom) -> Draft:
-    return _draft(classroom, versions.CHART, classroom.new_network(), [], 0)
+    return _draft(classroom, versions.CHART, classroom.new_network(), [], spoiled=0, unsure_between=NARROWEST_BAND)
 
 
 def warm_up(classroom: Classroom) -> None:
@@ -69,21 +88,44 @@ def _graph(classroom: Classroom, network: Network) -> bytes:
     return export(network, classroom.shape, shared_cache() / "graphs")
 
 
-def _draft(classroom: Classroom, name: str, network: Network, lessons: Sequence[Lesson], labelled: int) -> Draft:
+def _taught(
+    classroom: Classroom, lessons: Sequence[Lesson], spoiled: int, miss_rate: float, progress: Progress
+) -> Draft:
+    """Scores and band are set by the training labels alone, each judged by a model that never saw it."""
+    workspace, network = classroom.workspace, classroom.fitted(lessons, staged(progress, 0.3, 0.85))
+    classroom.look_at(retrain.test_set(workspace), staged(progress, 0.85, 0.95))
+    progress(0.95, "Packing the model")
+    logits = np.full(len(lessons), np.nan) if network.held_out is None else network.held_out.astype(float)
+    views = pd.DataFrame({"logit": logits, "abnormal": [one.example.abnormal for one in lessons]}).dropna()
+    worst = views.groupby(lambda row: lessons[row].label.id).max()
+    slope = fit_slope(worst.logit.to_numpy(), worst.abnormal.to_numpy(bool))
+    band = unsure_band(slope * worst.logit.to_numpy(), worst.abnormal.to_numpy(bool), miss_rate)
+    said = {"spoiled": spoiled, "unsure_between": band, "miss_rate": miss_rate}
+    draft = _draft(classroom, versions.next_name(workspace), network, lessons, slope=slope, **said)
+    scores = {lessons[row].photo.id: probability(slope * logit) for row, logit in views.logit.items()}
+    unseen = {one: Call(verdict=verdict_for(draft.manifest, score), score=score) for one, score in scores.items()}
+    return replace(draft, held_out=unseen)
+
+
+def _draft(
+    classroom: Classroom, name: str, network: Network, lessons: Sequence[Lesson], *, slope: float = 1, **said: Any
+) -> Draft:
+    """`said` is the rest of the manifest."""
     workspace = classroom.workspace
     weights = {key: tensor.contiguous() for key, tensor in network.state_dict().items()}
     files = {WEIGHTS: safetensors.torch.save(weights), GRAPH: _graph(classroom, network)}
+    files[LESSONS] = json.dumps([(one.photo.id, one.label.id, one.example.family) for one in lessons]).encode()
     if classroom.backbone:
         files[BACKBONE] = classroom.backbone.graph
     samples = {}
     if workspace.reference:
         files[REFERENCE] = workspace.reference
         if (seen := preparer_for(workspace).prepare(workspace.reference)).regions:
-            samples[REFERENCE] = chance_of_abnormal(network, [seen.pixels])
+            samples[REFERENCE] = chance_of_abnormal(network, [seen.pixels], slope)
     for number, lesson in enumerate(_samples(lessons), 1):
         sample = f"sample-{number}{lesson.photo.suffix}"
         files[sample] = photos.read_original(workspace, lesson.photo)
-        samples[sample] = chance_of_abnormal(network, [lesson.example.pixels])
+        samples[sample] = chance_of_abnormal(network, [lesson.example.pixels], slope)
     label_ids = tuple(sorted({lesson.label.id for lesson in lessons}))
     manifest = Manifest(
         name=name,
@@ -92,12 +134,12 @@ def _draft(classroom: Classroom, name: str, network: Network, lessons: Sequence[
         profile=workspace.profile,
         seed=SEED,
         label_ids=label_ids,
-        spoiled=labelled - len(label_ids),
         course=network.course,
-        unsure_between=UNSURE_BETWEEN,
+        slope=slope,
         least_sharpness=_least_sharpness(workspace, lessons),
         samples=samples,
         files={file: digest_of(data) for file, data in files.items()},
+        **said,
     )
     return Draft(manifest, files)
 

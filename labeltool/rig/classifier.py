@@ -54,8 +54,8 @@ def decide(manifest: Manifest, prepared: Prepared, outputs: Outputs) -> Reading:
     if not prepared.regions or not all(np.isfinite(value).all() for value in outputs.values()):
         reason = prepared.problem or "The model gave no usable score. Read it by eye."
         return Reading(version=manifest.name, verdict=Verdict.UNSURE, score=0.5, note=reason)
-    score, pads = probability(outputs["logit"]), _pad_readings(manifest, outputs)
-    verdict = _verdict(manifest, score)
+    score, pads = probability(manifest.slope * outputs["logit"]), _pad_readings(manifest, outputs)
+    verdict = verdict_for(manifest, score)
     note = prepared.problem or _blur(manifest, prepared, verdict) or _doubt(verdict, pads, outputs["strangeness"] > 1)
     return Reading(
         version=manifest.name, verdict=Verdict.UNSURE if note else verdict, score=score, pads=pads, note=note
@@ -66,7 +66,7 @@ def probability(logit: ArrayLike) -> float:
     return float(0.5 + 0.5 * np.tanh(np.asarray(logit, float) / 2))
 
 
-def _verdict(manifest: Manifest, score: float) -> Verdict:
+def verdict_for(manifest: Manifest, score: float) -> Verdict:
     low, high = manifest.unsure_between
     return Verdict.NORMAL if score < low else Verdict.ABNORMAL if score > high else Verdict.UNSURE
 
@@ -80,7 +80,7 @@ def _pad_readings(manifest: Manifest, outputs: Outputs) -> tuple[PadReading, ...
             name=pad.name,
             level=pad.levels[int(np.clip(np.rint(position), 0, len(pad.levels) - 1))].name,
             position=position,
-            verdict=Verdict.UNSURE if strangeness > 1 else _verdict(manifest, probability(logit)),
+            verdict=Verdict.UNSURE if strangeness > 1 else verdict_for(manifest, probability(manifest.slope * logit)),
         )
         for pad, position, logit, strangeness in zip(manifest.profile.pads, *columns, strict=True)
     )

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 from itertools import count as counting
 from typing import Self
 
-from scipy.stats import binomtest
-from sklearn.metrics import auc, roc_curve
-
-from labeltool.records import Reading, Verdict
+from labeltool.records import Call, Verdict
 
 
 @dataclass(frozen=True)
@@ -17,11 +14,25 @@ class Share:
     count: int
     total: int
 
+    def __str__(self) -> str:
+        return f"{self.count} of {self.total}"
+
+    @property
+    def span(self) -> str:
+        low, high = self.interval
+        return f"{low:.0%} to {high:.0%}"
+
+    @property
+    def with_interval(self) -> str:
+        return f"{self} ({self.span})"
+
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval. With no cases, anything is possible."""
         if not self.total:
             return 0.0, 1.0
+        from scipy.stats import binomtest
+
         low, high = binomtest(self.count, self.total).proportion_ci(method="wilson")
         return float(low), float(high)
 
@@ -41,10 +52,12 @@ class Agreement:
     """None unless both classes are present."""
 
     @classmethod
-    def of(cls, labels: Sequence[Verdict], readings: Sequence[Reading]) -> Self:
+    def of(cls, labels: Sequence[Verdict], readings: Sequence[Call]) -> Self:
         confusion = Counter(zip(labels, (reading.verdict for reading in readings), strict=True))
         if len(set(labels)) < 2:
             return cls(confusion, None)
+        from sklearn.metrics import auc, roc_curve
+
         alarms, catches, _ = roc_curve([label == Verdict.ABNORMAL for label in labels], [r.score for r in readings])
         return cls(confusion, Roc(alarms.tolist(), catches.tolist(), float(auc(alarms, catches))))
 
@@ -61,6 +74,10 @@ class Agreement:
     def unsure(self) -> Share:
         count = sum(n for (_, said), n in self.confusion.items() if said == Verdict.UNSURE)
         return Share(count, self.confusion.total())
+
+    @property
+    def errors(self) -> dict[str, Share]:
+        return {"Missed abnormals": self.missed, "False alarms": self.false_alarms, "Unsure": self.unsure}
 
     @property
     def right(self) -> Share:

@@ -25,6 +25,8 @@ WEIGHTS = "weights.safetensors"
 GRAPH = "model.onnx"
 BACKBONE = "backbone.onnx"
 REFERENCE = "reference"
+LESSONS = "lessons.json"
+"""The photo, label and family of each training example, in order."""
 
 MAX_ARCHIVE_BYTES = 2**30
 
@@ -42,6 +44,10 @@ class Manifest(Record):
     spoiled: int
     """Labelled specimens that were left out, because no photo of theirs passed the checks."""
     course: Course | None = None
+    slope: float = 1
+    """Multiplies the network's logits, to calibrate them."""
+    miss_rate: float | None = None
+    """What the band was set for."""
     unsure_between: tuple[float, float]
     """Scores in this band are `unsure`."""
     least_sharpness: float = 0
@@ -100,8 +106,8 @@ class Bundle:
         return Setup(self.manifest.profile, self.reference())
 
     def rig_files(self) -> dict[str, bytes]:
-        """The rig runs the graph, so it has no use for the weights."""
-        return {name: self.read(name) for name in (MANIFEST, *self.manifest.files) if name != WEIGHTS}
+        """The rig runs the graph, so it has no use for the weights or the lessons."""
+        return {name: self.read(name) for name in (MANIFEST, *self.manifest.files) if name not in (WEIGHTS, LESSONS)}
 
     def archive(self) -> bytes:
         buffer = io.BytesIO()

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from labeltool.store.workspace import Workspace
 
-Kind = Literal["chart", "explain", "train", "prepare", "curve", "rank"]
+Kind = Literal["chart", "explain", "check", "review", "train", "prepare", "curve", "rank", "audit"]
 """The most urgent first."""
 State = Literal["waiting", "running", "finished", "failed", "cancelled"]
 

@@ -4,15 +4,33 @@ import json
 import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import astuple, dataclass
+from itertools import islice
 
 from labeltool.records import Split
-from labeltool.store.specimens import AWAITS_REREAD, NOT_HELD
+from labeltool.store.specimens import AWAITS_REREAD, CURRENT, NOT_HELD
 from labeltool.store.workspace import Workspace
 
 STAMP_SETTING = "queue"
 
-WAITING = f"(label_id IS NULL OR {AWAITS_REREAD})"
+SECOND = "specimens.id IN (SELECT specimen_id FROM opinions_wanted WHERE first_person != :person)"
+WAITING = f"(label_id IS NULL OR {AWAITS_REREAD} OR {SECOND}) AND {CURRENT}"
 FREE = f"{NOT_HELD} AND specimens.id NOT IN (SELECT specimen_id FROM claims)"
+TURNS = (
+    ("SELECT id, NULL AS reason FROM specimens", f"({AWAITS_REREAD} OR {SECOND})", "draw"),
+    (
+        """SELECT specimens.id, why AS reason FROM referrals CROSS JOIN photos ON photos.id = photo_id
+           CROSS JOIN specimens ON specimens.id = specimen_id""",
+        "page = 'label' AND label_id IS NULL AND split = 'train'",
+        "photo_id DESC",
+    ),
+    (
+        "SELECT id, reason FROM queue CROSS JOIN specimens ON id = specimen_id",
+        "place IS NOT NULL AND label_id IS NULL",
+        "place",
+    ),
+    ("SELECT id, NULL AS reason FROM specimens", "label_id IS NULL", "draw"),
+)
+"""Blind readings that were asked for, then photos that a check sent, then the most useful, then the rest."""
 
 
 @dataclass(frozen=True)
@@ -38,13 +56,9 @@ def stamp(workspace: Workspace) -> str | None:
     return workspace.setting(STAMP_SETTING)
 
 
-def last_label_id(workspace: Workspace) -> int:
-    return workspace.db.value("SELECT max(id) FROM labels") or 0
-
-
 def unlabelled(workspace: Workspace, *, count: int) -> list[int]:
     """Outside the test set, in a fixed random order."""
-    sql = "SELECT id FROM specimens WHERE label_id IS NULL AND split = 'train' ORDER BY draw LIMIT ?"
+    sql = f"SELECT id FROM specimens WHERE label_id IS NULL AND split = 'train' AND {CURRENT} ORDER BY draw LIMIT ?"
     return workspace.db.column(sql, [count])
 
 
@@ -59,27 +73,37 @@ def most_useful(workspace: Workspace, *, count: int) -> dict[int, str]:
 
 
 def next_free(workspace: Workspace, split: Split, *, count: int, held: Collection[int]) -> dict[int, str | None]:
-    """Reasons by specimen id: those sent for a blind reading, then the most useful, then the rest at random."""
-    rows = workspace.db.rows(
-        f"""SELECT specimens.id, reason FROM specimens LEFT JOIN queue ON specimen_id = specimens.id
-            WHERE split = :split AND {WAITING} AND {FREE}
-            ORDER BY label_id IS NULL, place NULLS LAST, draw LIMIT :count""",
-        {"split": split, "count": count, "held": json.dumps(list(held))},
+    """Reasons by specimen id. Test photos always come in their random order."""
+    given = {"split": split, "count": count, "held": json.dumps(list(held)), "person": workspace.actor.name}
+    reasons: dict[int, str | None] = {}
+    for select, condition, order in TURNS:
+        sql = f"{select} WHERE {condition} AND split = :split AND {CURRENT} AND {FREE} ORDER BY {order} LIMIT :count"
+        for row in workspace.db.rows(sql, given) if len(reasons) < count else ():
+            reasons.setdefault(row["id"], row["reason"])
+    return dict(islice(reasons.items(), count))
+
+
+def for_second_opinion(workspace: Workspace, specimen_ids: Collection[int]) -> list[int]:
+    """Those that are labelled, and that no reviewer has sent back to be read again."""
+    return workspace.db.column(
+        f"""SELECT id FROM specimens
+            WHERE id IN (SELECT value FROM json_each(?)) AND label_id IS NOT NULL AND NOT {AWAITS_REREAD}""",
+        [json.dumps(list(specimen_ids))],
     )
-    return {row["id"]: row["reason"] for row in rows}
 
 
 def alike(workspace: Workspace, *, count: int, held: Collection[int]) -> list[int]:
     return workspace.db.column(
         f"""SELECT specimens.id FROM queue JOIN specimens ON specimens.id = specimen_id
-            WHERE likeness IS NOT NULL AND label_id IS NULL AND {FREE} ORDER BY likeness LIMIT :count""",
+            WHERE likeness IS NOT NULL AND label_id IS NULL AND {CURRENT} AND {FREE}
+            ORDER BY likeness LIMIT :count""",
         {"count": count, "held": json.dumps(list(held))},
     )
 
 
 def count_waiting(workspace: Workspace, *, held: Collection[int] = ()) -> int:
     sql = f"SELECT count(*) FROM specimens WHERE {WAITING} AND {NOT_HELD}"
-    return workspace.db.value(sql, {"held": json.dumps(list(held))})
+    return workspace.db.value(sql, {"held": json.dumps(list(held)), "person": workspace.actor.name})
 
 
 def claim(workspace: Workspace, holder: str, specimen_ids: Sequence[int], *, seconds: float) -> list[int]:
@@ -90,9 +114,9 @@ def claim(workspace: Workspace, holder: str, specimen_ids: Sequence[int], *, sec
         db.run("DELETE FROM holders WHERE until < ?", [time.time()])
         db.run("INSERT OR REPLACE INTO holders VALUES (?, ?)", [holder, until])
         db.run(
-            f"""INSERT OR IGNORE INTO claims SELECT id, ?, ? FROM specimens
-                WHERE id IN (SELECT value FROM json_each(?)) AND {WAITING}""",
-            [holder, until, json.dumps(list(specimen_ids))],
+            f"""INSERT OR IGNORE INTO claims SELECT id, :holder, :until FROM specimens
+                WHERE id IN (SELECT value FROM json_each(:ids)) AND {WAITING}""",
+            {"holder": holder, "until": until, "ids": json.dumps(list(specimen_ids)), "person": workspace.actor.name},
         )
         kept = db.column("SELECT specimen_id FROM claims WHERE holder = ?", [holder])
     return [specimen_id for specimen_id in specimen_ids if specimen_id not in kept]

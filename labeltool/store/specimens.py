@@ -2,23 +2,19 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from labeltool.records import Photo, Specimen, Split
 from labeltool.store import labels, photos
 from labeltool.store.workspace import Workspace
 
+CURRENT = "specimens.superseded_by IS NULL"
 NOT_HELD = "specimens.id NOT IN (SELECT value FROM json_each(:held))"
 
 AWAITS_REREAD = """specimens.id IN (
     SELECT specimen_id FROM standing_labels AS ask JOIN specimens AS asked ON asked.id = specimen_id
     WHERE action = 'reread' AND ask.id > asked.label_id
-)"""
-
-REVIEWED = """EXISTS (
-    SELECT 1 FROM standing_labels AS review
-    WHERE review.specimen_id = specimens.id AND review.source = 'review' AND review.id >= specimens.label_id
 )"""
 
 
@@ -61,46 +57,37 @@ def every(workspace: Workspace) -> list[Specimen]:
     return load(workspace, workspace.db.column("SELECT id FROM specimens ORDER BY id"))
 
 
-def labelled(workspace: Workspace, split: Split) -> list[Specimen]:
-    """Those called normal or abnormal, in an order that does not depend on how they arrived."""
-    ids = workspace.db.column(
-        """SELECT specimens.id FROM specimens JOIN labels ON labels.id = label_id
-           WHERE split = ? AND verdict != 'unreadable' ORDER BY draw, specimens.id""",
-        [split],
-    )
-    return load(workspace, ids)
+def labelled(workspace: Workspace, split: Split, *, most: int = -1) -> list[Specimen]:
+    """Up to `most` normal ones and as many abnormal, in a random order that does not depend on how they arrived."""
+    one_verdict = f"""SELECT * FROM (
+        SELECT specimens.id, draw FROM specimens JOIN labels ON labels.id = label_id
+        WHERE split = :split AND verdict = '{{}}' AND {CURRENT} ORDER BY draw LIMIT :most
+    )"""
+    both = f"{one_verdict.format('normal')} UNION ALL {one_verdict.format('abnormal')} ORDER BY draw, id"
+    return load(workspace, workspace.db.column(both, {"split": split, "most": most}))
+
+
+def with_any_label(workspace: Workspace) -> list[Specimen]:
+    return load(workspace, workspace.db.column(f"SELECT id FROM specimens WHERE label_id IS NOT NULL AND {CURRENT}"))
 
 
 def photos_of(chosen: Iterable[Specimen]) -> list[Photo]:
     return [photo for specimen in chosen for photo in specimen.photos]
 
 
-def to_review(workspace: Workspace, version: str, *, reviewed: bool, held: Collection[int]) -> list[int]:
-    """Labelled specimens by id: missed abnormals, other disagreements, `unsure`, then agreements, the worst first.
-
-    Those already `reviewed` come latest first instead. One that awaits a blind reading is never listed, so that
-    nobody sees the model's verdict on it meanwhile.
-    """
-    order = """CASE WHEN labels.verdict = 'unreadable' THEN CASE said WHEN 0 THEN 1 ELSE 4 END
-                    WHEN labels.verdict = 'abnormal' AND said = 0 THEN 0
-                    WHEN labels.verdict = 'normal' AND said = 2 THEN 1
-                    WHEN said = 1 THEN 2 ELSE 3 END,
-               abs(score - (labels.verdict = 'abnormal')) DESC"""
-    return workspace.db.column(
-        f"""SELECT specimens.id FROM specimens JOIN labels ON labels.id = label_id JOIN (
-                SELECT specimen_id, max(score) AS score,
-                       max(CASE verdict WHEN 'normal' THEN 0 WHEN 'unsure' THEN 1 ELSE 2 END) AS said
-                FROM readings JOIN photos ON photos.id = photo_id WHERE version = :version GROUP BY specimen_id
-            ) ON specimen_id = specimens.id
-            WHERE {REVIEWED} = :reviewed AND NOT {AWAITS_REREAD} AND {NOT_HELD}
-            ORDER BY {"label_id DESC" if reviewed else order}, draw""",
-        {"version": version, "reviewed": reviewed, "held": json.dumps(list(held))},
+def newest(workspace: Workspace, *, since: str, count: int) -> list[Specimen]:
+    """Those of the last `count` photos, as far as they arrived after this moment."""
+    ids = workspace.db.column(
+        """SELECT DISTINCT specimen_id FROM (SELECT specimen_id, added_at FROM photos ORDER BY id DESC LIMIT ?)
+           WHERE added_at > ?""",
+        [count, since],
     )
+    return load(workspace, ids)
 
 
 def tallies(workspace: Workspace) -> list[Tally]:
     rows = workspace.db.rows(
-        """SELECT split, verdict, count(*) AS count FROM specimens LEFT JOIN labels ON labels.id = label_id
-           GROUP BY split, verdict"""
+        f"""SELECT split, verdict, count(*) AS count FROM specimens LEFT JOIN labels ON labels.id = label_id
+           WHERE {CURRENT} GROUP BY split, verdict"""
     )
     return [Tally(**row) for row in rows]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labeltool.errors import LabeltoolError
-from labeltool.records import now
+from labeltool.records import Call
 from labeltool.store.bundle import MANIFEST, Bundle, Manifest, digest_of, write_folder
 from labeltool.store.workspace import Workspace
 
@@ -33,7 +33,8 @@ def newest(workspace: Workspace) -> str | None:
 
 
 def live(workspace: Workspace) -> str | None:
-    return workspace.db.value("SELECT version FROM pushes ORDER BY id DESC LIMIT 1")
+    """The trained version that was last put on the rig."""
+    return workspace.db.value("SELECT nullif(version, ?) FROM pushes ORDER BY id DESC LIMIT 1", [CHART])
 
 
 def next_name(workspace: Workspace) -> str:
@@ -48,26 +49,38 @@ def chart_is_made(workspace: Workspace) -> bool:
     return folder_of(workspace, CHART).is_dir()
 
 
-def add(workspace: Workspace, manifest: Manifest, files: Mapping[str, bytes]) -> None:
-    """The folder is whole before the database names it."""
+def add(workspace: Workspace, manifest: Manifest, files: Mapping[str, bytes], unseen: Mapping[int, Call]) -> None:
+    """The folder is whole before the database names it. `unseen` is what `held_out` will give."""
     written = manifest.model_dump_json(indent=1).encode()
     like = folder_of(workspace, last) if (last := newest(workspace)) else None
     write_folder(folder_of(workspace, manifest.name), {MANIFEST: written, **files}, like=like)
-    if manifest.name != CHART:
+    if manifest.name == CHART:
+        return
+    with workspace.db.writing():
         workspace.db.run(
             "INSERT INTO versions (name, digest, recipe, label_count, created_at) VALUES (?, ?, ?, ?, ?)",
             [manifest.name, digest_of(written), manifest.recipe.name, len(manifest.label_ids), manifest.created_at],
         )
+        for photo_id, call in unseen.items():
+            workspace.db.run(
+                "INSERT INTO held_out VALUES (?, ?, ?, ?)", [manifest.name, photo_id, call.verdict, call.score]
+            )
+
+
+def digest(workspace: Workspace, name: str) -> str | None:
+    return workspace.db.value("SELECT digest FROM versions WHERE name = ?", [name])
 
 
 def bundle(workspace: Workspace, name: str) -> Bundle:
-    digest = workspace.db.value("SELECT digest FROM versions WHERE name = ?", [name])
-    if digest is None and name != CHART:
+    expected = digest(workspace, name)
+    if expected is None and name != CHART:
         names = ", ".join(version.name for version in every(workspace))
         remedy = f"Choose from {names}." if names else "Train one first."
         raise LabeltoolError(f"There is no version {name}. {remedy}")
-    return Bundle.in_folder(folder_of(workspace, name), digest)
+    return Bundle.in_folder(folder_of(workspace, name), expected)
 
 
-def record_push(workspace: Workspace, name: str, person: str) -> None:
-    workspace.db.run("INSERT INTO pushes (version, person, created_at) VALUES (?, ?, ?)", [name, person, now()])
+def held_out(workspace: Workspace, name: str) -> dict[int, Call]:
+    """By photo id: what the version would have said of its training photos, had it not seen their labels."""
+    rows = workspace.db.rows("SELECT photo_id, verdict, score FROM held_out WHERE version = ?", [name])
+    return {row["photo_id"]: Call(**row) for row in rows}

@@ -7,32 +7,22 @@ import pandas as pd
 import streamlit as st
 
 from labeltool.records import Verdict
-from labeltool.stats.agreement import Agreement, Share
+from labeltool.stats.agreement import Agreement
 
 WORDS = {Verdict.NORMAL: "✓ normal", Verdict.UNSURE: "? unsure", Verdict.ABNORMAL: "▲ abnormal"}
-LINE_COLOURS = ["#0f8fdb", "#e69f00"]
+LINE_COLOURS = ["#0f8fdb", "#e69f00", "#009e73"]
 
 
-def show_judgement(name: str, candidate: Agreement, live: Agreement | None) -> None:
-    right = f"{name} gets {candidate.right.count} of {candidate.right.total} test photos right"
-    if live is None:
-        st.info(f"{right}.", icon=":material/info:")
-        return
-    both = f"{right}, and the model on the rig gets {live.right.count}."
-    if candidate.missed.count > live.missed.count:
-        misses = f"{candidate.missed.count} against {live.missed.count}"
-        st.error(f"**Misses more abnormals:** {misses}. {both}", icon=":material/warning:")
-    elif candidate.right.count > live.right.count:
-        st.success(f"**Better.** {both}", icon=":material/trending_up:")
-    elif candidate.missed.count < live.missed.count:
-        st.info(f"**Misses fewer abnormals.** {both}", icon=":material/info:")
-    else:
-        st.warning(f"**No better.** {both}", icon=":material/trending_flat:")
+def judgement(name: str, candidate: Agreement, live: Agreement | None) -> str:
+    right = f"{name} gets {candidate.right} test photos right"
+    if not candidate.right.total:
+        return ""
+    return f"{right}." if live is None else f"{right}, and the model on the rig gets {live.right.count}."
 
 
 def show_side_by_side(results: Mapping[str, Agreement]) -> None:
     """`results` are by title, the candidate first."""
-    *columns, last = st.columns(len(results) + 1, border=True)
+    *columns, last = st.columns(len(results) + 1, border=True, gap="xsmall")
     for column, (title, result) in zip(columns, results.items(), strict=True):
         with column:
             st.markdown(f"**{title}**")
@@ -44,22 +34,16 @@ def show_side_by_side(results: Mapping[str, Agreement]) -> None:
 
 
 def _shares(result: Agreement) -> pd.DataFrame:
-    shares = {"Missed abnormals": result.missed, "False alarms": result.false_alarms, "Unsure": result.unsure}
-    rows = {name: [f"{share.count} of {share.total}", interval_of(share)] for name, share in shares.items()}
+    rows = {name: [str(share), share.span] for name, share in result.errors.items()}
     return pd.DataFrame.from_dict(rows, orient="index", columns=["Photos", "95% interval"])
-
-
-def interval_of(share: Share) -> str:
-    low, high = share.interval
-    return f"{low:.0%} to {high:.0%}"
 
 
 def _confusion(result: Agreement) -> pd.DataFrame:
     rows = {
-        f"Labelled {label}": [str(result.confusion[label, said]) for said in WORDS]
+        label.title(): [str(result.confusion[label, said]) for said in WORDS]
         for label in (Verdict.NORMAL, Verdict.ABNORMAL)
     }
-    return pd.DataFrame.from_dict(rows, orient="index", columns=list(WORDS.values())).rename_axis("The model says")
+    return pd.DataFrame.from_dict(rows, orient="index", columns=list(WORDS.values())).rename_axis("Label")
 
 
 def _show_roc(results: Mapping[str, Agreement]) -> None:

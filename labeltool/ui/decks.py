@@ -24,20 +24,13 @@ def show_deck(workspace: Workspace, mode: Literal["capture", "grid", "label", "r
         "pads": [pad.model_dump() for pad in workspace.profile.pads],
         "legend": {"abnormal": TOWARDS_ABNORMAL, "normal": TOWARDS_NORMAL},
     }
-    _component("deck")(data=data, key=f"deck {mode} {query}")
-
-
-def send_waiting_answers(workspace: Workspace) -> None:
-    """Answers that a closed tab left in the browser go to the server from whichever page opens next."""
-    st.html("<style>.st-key-outbox { display: none; }</style>")
-    _component("outbox")(data={"workspace": workspace.uid}, key="outbox")
+    _component()(data=data, key=f"deck {mode} {query}")
 
 
 @cache
-def _component(name: Literal["deck", "outbox"]) -> ComponentRenderer:
-    files = {"js": "loader.js"} | ({"html": "deck.html", "css": "*.css"} if name == "deck" else {})
+def _component() -> ComponentRenderer:
     parts: dict[str, Any] = {
         part: "".join(path.read_text("utf-8") for path in sorted(FILES.glob(pattern)))
-        for part, pattern in files.items()
+        for part, pattern in {"js": "loader.js", "html": "deck.html", "css": "*.css"}.items()
     }
-    return st.components.v2.component(name, **parts)
+    return st.components.v2.component("deck", **parts)

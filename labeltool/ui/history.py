@@ -1,21 +1,18 @@
-"""The Train page's longer view: the learning curve, and every version in one table."""
+"""The Train page's longer view: the learning curve, the versions and their pushes."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import altair as alt
 import pandas as pd
 import streamlit as st
 
-from labeltool.errors import LabeltoolError
-from labeltool.records import Course, CurvePoint
-from labeltool.resources import name_weights_folder, weights_folder
+from labeltool.records import Course, CurvePoint, Role
 from labeltool.stats.agreement import Share, cases_to_show
-from labeltool.store import versions
+from labeltool.store import days, pushes, versions
 from labeltool.store.workspace import Workspace
-from labeltool.ui.comparison import LINE_COLOURS, interval_of
-from labeltool.ui.widgets import carrying_on, progress_bar
-from labeltool.workflow import retrain
+from labeltool.ui.comparison import LINE_COLOURS
+from labeltool.ui.widgets import carrying_on, plain, progress_bar
+from labeltool.workflow import local_rig, model_card, predict, push, retrain, rights
 
 VERSIONS_SHOWN = 12
 MISS_RATES = (0.10, 0.05, 0.01)
@@ -38,22 +35,60 @@ def show_learning_curve(workspace: Workspace) -> None:
         )
 
 
-def show_versions(workspace: Workspace) -> None:
+def show_versions(workspace: Workspace, candidate: str) -> None:
+    record, card = st.columns([3, 2], border=True)
+    with record:
+        _show_pushes(workspace)
+        _show_table(workspace)
+    with card:
+        title = st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute")
+        title.markdown(f"**Model card: {candidate}**")
+        with progress_bar() as progress:
+            sections = model_card.model_card(workspace, candidate, progress)
+        title.download_button("Download", model_card.as_text(candidate, sections), f"{candidate}-card.txt")
+        for heading, lines in sections.items():
+            st.markdown("\n".join([f"**{heading}**", *(f"- {plain(line)}" for line in lines)]))
+
+
+def _show_pushes(workspace: Workspace) -> None:
+    title = st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute")
+    title.markdown("**On the rig, latest first**")
+    back, allowed = push.way_back(workspace), rights.allows(workspace, Role.REVIEWER)
+    if back and title.button(f"Roll back to {predict.short_name(back)}", icon=":material/undo:", disabled=not allowed):
+        with carrying_on(), st.spinner("The rig is checking the model"):
+            local_rig.start(workspace)
+            push.rollback(workspace)
+            st.rerun()
+    rows = {
+        days.local(one.created_at): {
+            "Version": predict.short_name(one.version) + " (trial)" * one.trial,
+            "Who": plain(one.person),
+            "Why": f"{'**Override.** ' * (one.way == 'override')}{plain(one.reason)} :gray[{plain(one.gate)}]",
+        }
+        for one in pushes.every(workspace, most=VERSIONS_SHOWN)
+    }
+    if rows:
+        st.table(pd.DataFrame.from_dict(rows, orient="index"))
+    else:
+        st.caption("Nothing has been pushed yet.")
+
+
+def _show_table(workspace: Workspace) -> None:
     shown = versions.every(workspace)[:VERSIONS_SHOWN]
     with progress_bar() as progress:
         results = retrain.compare(workspace, [version.name for version in shown], progress)
     live, rows = versions.live(workspace), {}
     for version in shown:
         result = results[version.name]
-        shares = {"Missed abnormals": result.missed, "False alarms": result.false_alarms, "Unsure": result.unsure}
         rows[f"{version.name} (on the rig)" if version.name == live else version.name] = {
             "Recipe": version.recipe,
             "Labels": f"{version.label_count:,}",
-            **{name: f"{share.count} of {share.total} ({interval_of(share)})" for name, share in shares.items()},
+            **{name: share.with_interval for name, share in result.errors.items()},
             "ROC area": f"{result.roc.area:.3f}" if result.roc else "",
         }
+    st.markdown("**Versions on today's test set**")
     st.table(pd.DataFrame.from_dict(rows, orient="index"))
-    st.caption(f"The latest {VERSIONS_SHOWN} at most, all on today's test set, with 95% intervals.")
+    st.caption(f"The latest {VERSIONS_SHOWN} at most, with 95% intervals.")
 
 
 def show_course(name: str, course: Course) -> None:
@@ -66,18 +101,6 @@ def show_course(name: str, course: Course) -> None:
             st.caption(
                 f"Accuracy of each {title}, on held-out training labels: {', '.join(f'{a:.0%}' for a in accuracies)}."
             )
-
-
-def ask_for_weights_folder() -> None:
-    with st.popover("No internet?"):
-        st.markdown("Some recipes download pretrained weights, once. To take them from a folder instead, name it here.")
-        typed = st.text_input("Folder of weights", str(weights_folder() or "")).strip().strip("\"'")
-        if st.button("Save"):
-            with carrying_on():
-                if typed and not Path(typed).is_dir():
-                    raise LabeltoolError(f"There is no folder {typed} on this computer. Check the spelling.")
-                name_weights_folder(Path(typed) if typed else None)
-                st.success("Saved.")
 
 
 def _curve(points: Sequence[CurvePoint]) -> alt.LayerChart:

@@ -29,6 +29,13 @@ def submit(workspace: Workspace, kind: Kind, **arguments: Any) -> int:
     return job_id
 
 
+def once(workspace: Workspace, kind: Kind, **arguments: Any) -> int:
+    """The last job of this kind if it was asked the same and has not failed, or else a new one."""
+    last = latest(workspace, kind)
+    usable = last and last.arguments == arguments and last.state not in ("failed", "cancelled")
+    return last.id if last and usable else submit(workspace, kind, **arguments)
+
+
 def get_ready(workspace: Workspace) -> None:
     """Have the worker look at new photos and load its libraries now, so that nobody waits for that later."""
     if workspace.profile.has_chart and not versions.chart_is_made(workspace):

@@ -1,12 +1,21 @@
 """What the deck is told about a specimen. A card for a blind reading holds nothing that a model said."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
-from labeltool.records import Label, Photo, Reading, Record, Specimen
-from labeltool.store import labels, readings, specimens
+from labeltool.records import Label, LotChart, Photo, Reading, Record, Specimen
+from labeltool.store import labels, lots, readings
+from labeltool.store.findings import Finding
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import predict
 from labeltool.workflow.preparing import prepared
+
+VERBS = {
+    "label": "labelled it",
+    "capture": "labelled it",
+    "review": "reviewed it:",
+    "import": "imported it as",
+    "second": "gave a second opinion:",
+}
 
 
 class View(Record):
@@ -17,6 +26,8 @@ class View(Record):
     boxes: tuple[tuple[tuple[float, float], ...], ...]
     problem: str | None
     reading: Reading | None
+    chart: LotChart | None
+    """Of its lot, if that has its own."""
 
 
 class Event(Record):
@@ -33,7 +44,10 @@ class Card(Record):
     """The one that decided the model's verdict comes first."""
     reason: str | None = None
     """Why the queue picked it."""
+    second: bool = False
+    """It is read for a second opinion."""
     label: Label | None = None
+    finding: Finding | None = None
     history: tuple[Event, ...] = ()
 
 
@@ -43,24 +57,11 @@ class Hand(Record):
     """How many are left after these and those already held."""
 
 
-def to_review(workspace: Workspace, version: str, *, reviewed: bool, count: int, held: Collection[int]) -> Hand:
-    """Disagreements first."""
-    predict.read_stored(workspace, version, readings.labelled_but_unread(workspace, version))
-    ids = specimens.to_review(workspace, version, reviewed=reviewed, held=held)
-    chosen = specimens.load(workspace, ids[:count])
-    said = predict.read_stored(workspace, version, specimens.photos_of(chosen))
-    cards = tuple(
-        make_card(workspace, one, said).model_copy(update={"label": one.label, "history": history(workspace, one)})
-        for one in chosen
-    )
-    return Hand(cards=cards, more=len(ids) - len(cards))
-
-
 def make_card(workspace: Workspace, specimen: Specimen, said: dict[int, Reading], first: Photo | None = None) -> Card:
     """`said` holds the readings that may be shown, by photo id."""
     has_readings = all(photo.id in said for photo in specimen.photos)
     first = first or (predict.worst_view(specimen, said) if has_readings else specimen.photos[0])
-    blind = specimen.split == "test" and not has_readings
+    blind = (specimen.split == "test" or specimen.label is not None) and not has_readings
     # A file's name or folder often gives its label away.
     title = specimen.name or (f"Photo {first.id}" if blind else first.name)
     ordered = sorted(specimen.photos, key=lambda photo: photo != first)
@@ -84,20 +85,28 @@ def _capture_events(workspace: Workspace, specimen: Specimen) -> Iterator[Event]
 def _label_events(workspace: Workspace, specimen: Specimen) -> Iterator[Event]:
     rows = labels.history(workspace, specimen.id)
     undone = {label.undoes for label in rows}
-    verbs = {"label": "labelled it", "capture": "labelled it", "review": "reviewed it:", "import": "imported it as"}
     for label in rows:
-        if label.action == "verdict":
-            levels = ", ".join(f"{pad} {level}" for pad, level in label.levels.items())
-            seeing = f"seeing {label.shown_version}'s verdict" if label.shown_version else "blind"
-            what = f"{verbs[label.source]} {label.verdict}{f' ({levels})' if levels else ''}"
-            what += "" if label.source == "import" else f", {seeing}"
-        else:
-            what = "undid an answer" if label.action == "undo" else "sent it for a blind reading"
-        yield Event(at=label.created_at, who=label.person, what=what + (" (undone)" if label.uid in undone else ""))
+        yield Event(at=label.created_at, who=label.person, what=_deed(label) + " (undone)" * (label.uid in undone))
+
+
+def _deed(label: Label) -> str:
+    if label.action != "verdict":
+        return "undid an answer" if label.action == "undo" else "sent it for a blind reading"
+    levels = ", ".join(f"{pad} {level}" for pad, level in label.levels.items())
+    seeing = f"seeing {label.shown_version}'s verdict" if label.shown_version else "blind"
+    parts = [
+        f"{VERBS[label.source]} {label.verdict}{f' ({levels})' if levels else ''}",
+        label.source != "import" and seeing,
+        label.explanation and f"explanation {label.explanation}",
+        label.reason and f"reason: {label.reason}",
+    ]
+    return ", ".join(part for part in parts if part)
 
 
 def _view(workspace: Workspace, photo: Photo, reading: Reading | None) -> View:
     seen = prepared(workspace, photo)
+    if reading and [pad.name for pad in reading.pads] != [pad.name for pad in workspace.profile.pads]:
+        reading = reading.model_copy(update={"pads": ()})  # Its version knows other pads than the chart on screen.
     return View(
         photo_id=photo.id,
         sha256=photo.sha256,
@@ -108,4 +117,5 @@ def _view(workspace: Workspace, photo: Photo, reading: Reading | None) -> View:
         else (),
         problem=seen.problem,
         reading=reading,
+        chart=lots.chart_of(workspace, photo),
     )

@@ -1,7 +1,8 @@
 """Show why a version decided as it did. The worker computes each map once, into the cache."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 from uuid import uuid4
 
 import numpy as np
@@ -9,10 +10,12 @@ from numpy.typing import NDArray
 
 from labeltool.errors import LabeltoolError
 from labeltool.records import Attribution, Method, ModelInput, Photo, Prepared
+from labeltool.store import specimens
 from labeltool.store.workspace import Workspace
 from labeltool.vision import overlay
 from labeltool.vision.decode import decode, encode_png
 from labeltool.workflow import background, cache, features, predict
+from labeltool.workflow.evidence import Evidence, audit
 from labeltool.workflow.preparing import prepared
 from labeltool.workflow.sources import Source
 
@@ -22,18 +25,32 @@ class Explanation:
     attribution: Attribution
     prepared: Prepared
 
+    @classmethod
+    def over(cls, found: Attribution, seen: Prepared) -> Self:
+        """From a map over the model's input, which may be patches."""
+        return cls(replace(found, values=overlay.enlarged(found.values, seen.pixels.shape)), seen)
+
     def layer(self, size: tuple[int, int]) -> NDArray[np.uint8]:
         """RGBA, to lay over the photo at this width and height."""
         return overlay.paint(self.attribution, self.prepared.regions, size)
 
 
 def explain_stored(workspace: Workspace, version: str, photo: Photo, method: Method) -> Explanation:
+    return _explain(workspace, version, photo.sha256, *seen_by(workspace, version, photo), method)
+
+
+def seen_by(workspace: Workspace, version: str, photo: Photo) -> tuple[Prepared, ModelInput]:
     classifier = predict.classifier_for(workspace, version)
-    workspace, backbone = workspace.pinned(classifier.setup), classifier.backbone
+    workspace = workspace.pinned(classifier.setup)
     seen = prepared(workspace, photo)
-    return _explain(
-        workspace, version, photo.sha256, seen, features.model_input(workspace, backbone, photo, seen), method
-    )
+    return seen, features.model_input(workspace, classifier.backbone, photo, seen)
+
+
+def evidence_of(workspace: Workspace, version: str, photo: Photo, found: Explanation) -> Evidence:
+    profile = predict.classifier_for(workspace, version).setup.profile
+    reading = predict.read_stored(workspace, version, [photo])[photo.id]
+    label = specimens.get(workspace, photo.specimen_id).label
+    return audit(profile, photo, found.prepared, found.attribution, reading, label)
 
 
 def write_explanation(workspace: Workspace, version: str, file: Path, method: Method, out: Path) -> str:
@@ -64,7 +81,7 @@ def _explain(
     """The worker finds the model's input in `<map>.asked.npz`, and answers in `<map>.npz`."""
     if not seen.regions:
         raise LabeltoolError(f"There is nothing to explain. {seen.problem}")
-    stem = f"maps/{predict.bundle_for(workspace, version).digest[:16]}/{key}-{method}"
+    stem = stem_for(workspace, version, key, method)
     if (found := cache.load(answer_path(workspace, stem))) is None:
         cache.save(question_path(workspace, stem), given, {})
         background.wait_for(
@@ -74,7 +91,11 @@ def _explain(
     if found is None:
         raise LabeltoolError("The cache was emptied while the overlay was being made. Try again.")
     values, facts = found
-    return Explanation(Attribution(overlay.enlarged(values, seen.pixels.shape), **facts), seen)
+    return Explanation.over(Attribution(values, **facts), seen)
+
+
+def stem_for(workspace: Workspace, version: str, key: str, method: Method) -> str:
+    return f"maps/{predict.digest_of(workspace, version)[:16]}/{key}-{method}"
 
 
 def question_path(workspace: Workspace, stem: str) -> Path:

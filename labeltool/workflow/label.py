@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from labeltool.errors import LabeltoolError, StoreError
 from labeltool.records import Answer, Specimen, Verdict
-from labeltool.store import labels, photos, specimens
+from labeltool.store import labels, opinions, photos, rules, specimens
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import rights
 
@@ -17,8 +17,9 @@ def record(workspace: Workspace, answer: Answer) -> None:
             rights.check_answer(workspace, specimen, answer)
             _check(workspace, specimen, answer)
             labels.add(workspace, answer)
-            if answer.verdict:
+            if answer.verdict and answer.source != "second":
                 labels.set_unseen(workspace, specimen.photos, unseen=False)
+            opinions.note(workspace, specimen.id, rules.load(workspace).second_opinions)
 
 
 def record_all(workspace: Workspace, answers: Sequence[Answer]) -> dict[str, str]:
@@ -28,7 +29,7 @@ def record_all(workspace: Workspace, answers: Sequence[Answer]) -> dict[str, str
         for answer in answers:
             try:
                 record(workspace, answer)
-            except StoreError:
+            except (StoreError, rights.SignInError):
                 raise
             except LabeltoolError as error:
                 refused[answer.uid] = str(error)
@@ -54,3 +55,8 @@ def _check(workspace: Workspace, specimen: Specimen, answer: Answer) -> None:
         only_confirms = answer.shown_version and specimen.label and answer.verdict == specimen.label.verdict
         if not only_confirms:
             raise LabeltoolError("A test photo's label changes only by a blind reading. Send it for one.")
+    corrects = answer.verdict and specimen.label and answer.verdict != specimen.label.verdict
+    if answer.source == "review" and corrects and not (answer.reason or "").strip():
+        raise LabeltoolError("A correction needs a reason. If you only confirmed, someone has just changed the label.")
+    if answer.source == "second" and answer.shown_version:
+        raise LabeltoolError("A second opinion is given without seeing a model's verdict.")

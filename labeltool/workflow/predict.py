@@ -30,6 +30,14 @@ def choose_version(workspace: Workspace, asked: str | None = None) -> str:
     return version
 
 
+def trained_version(workspace: Workspace, asked: str | None = None) -> str:
+    """The one asked for, else the newest."""
+    name = choose_version(workspace, asked) if asked else versions.newest(workspace)
+    if name is None or name == CHART:
+        raise LabeltoolError("There is no trained version for that. Train one first.")
+    return name
+
+
 def latest(workspace: Workspace) -> str | None:
     return versions.newest(workspace) or (CHART if workspace.profile.has_chart else None)
 
@@ -64,12 +72,16 @@ def bundle_for(workspace: Workspace, version: str) -> Bundle:
     return versions.bundle(workspace, version)
 
 
+def digest_of(workspace: Workspace, version: str) -> str:
+    return versions.digest(workspace, version) or bundle_for(workspace, version).digest
+
+
 def classifier_for(workspace: Workspace, version: str) -> Classifier:
-    bundle = bundle_for(workspace, version)
-    classifier = _classifiers.pop(bundle.digest, None) or Classifier(bundle)
-    _classifiers[bundle.digest] = classifier
-    for digest in list(_classifiers)[:-CLASSIFIERS_KEPT]:
-        _classifiers.pop(digest, None)
+    digest = digest_of(workspace, version)
+    classifier = _classifiers.pop(digest, None) or Classifier(bundle_for(workspace, version))
+    _classifiers[digest] = classifier
+    for old in list(_classifiers)[:-CLASSIFIERS_KEPT]:
+        _classifiers.pop(old, None)
     return classifier
 
 

@@ -7,7 +7,7 @@ from math import ceil
 from pydantic import Field
 
 from labeltool.records import Progress, Record, Specimen, unheard
-from labeltool.store import photos, queue, specimens
+from labeltool.store import labels, photos, queue, specimens
 from labeltool.store.arrivals import ONE_TEST_IN
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import background, predict
@@ -77,8 +77,8 @@ def refresh(workspace: Workspace) -> None:
 
 
 def _stamp(workspace: Workspace, *, exact: bool = False) -> str:
-    labels = queue.last_label_id(workspace)
-    return f"{photos.last_id(workspace)} photos, {labels if exact else labels - labels % LABELS_A_REFRESH} labels"
+    given = labels.last_id(workspace)
+    return f"{photos.last_id(workspace)} photos, {given if exact else given - given % LABELS_A_REFRESH} labels"
 
 
 def _mixed(workspace: Workspace, count: int, held: Collection[int]) -> dict[int, str | None]:
@@ -96,10 +96,14 @@ def _mixed(workspace: Workspace, count: int, held: Collection[int]) -> dict[int,
 
 
 def _cards(workspace: Workspace, chosen: list[Specimen], reasons: dict[int, str | None]) -> tuple[Card, ...]:
-    """Test photos get no suggestion."""
+    """Test photos and second opinions get no suggestion."""
     prepare_missing(workspace, specimens.photos_of(chosen))
     version, suggested = predict.latest(workspace), {}
     if version and predict.is_ready(workspace, version):
-        training = [specimen for specimen in chosen if specimen.split == "train"]
+        training = [specimen for specimen in chosen if specimen.split == "train" and specimen.label is None]
         suggested = predict.read_stored(workspace, version, specimens.photos_of(training))
-    return tuple(make_card(workspace, one, suggested).model_copy(update={"reason": reasons[one.id]}) for one in chosen)
+    second = queue.for_second_opinion(workspace, reasons)
+    return tuple(
+        make_card(workspace, one, suggested).model_copy(update={"reason": reasons[one.id], "second": one.id in second})
+        for one in chosen
+    )

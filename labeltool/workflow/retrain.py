@@ -1,17 +1,21 @@
 """Train a new version, and see how it compares on the test set."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
 from labeltool.errors import LabeltoolError
 from labeltool.recipes import default_recipe, load_recipe, recipes_for
-from labeltool.records import Course, CurvePoint, Progress, Verdict, unheard
+from labeltool.records import Call, Course, CurvePoint, Progress, Role, Specimen, Verdict, unheard
 from labeltool.stats.agreement import Agreement
-from labeltool.store import labels, queue, specimens, versions
+from labeltool.store import audit, labels, specimens, versions
+from labeltool.store.bundle import LESSONS
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import background, predict
+from labeltool.workflow import background, predict, rights
+
+MOST_TESTED = 1000
+"""Of each verdict. More would narrow the intervals by little, and slow every comparison."""
 
 
 @dataclass(frozen=True)
@@ -33,20 +37,33 @@ def label_counts(workspace: Workspace) -> dict[str, LabelCounts]:
     }
 
 
-def start(workspace: Workspace, recipe: str | None = None) -> int:
-    """Hand the training to the worker, and return its job."""
+def start(workspace: Workspace, recipe: str | None = None, *, like: str | None = None) -> int:
+    """Hand the training to the worker, and return its job. `like` names a version to train again just as it was."""
+    rights.require(workspace, Role.TECHNICIAN)
+    if like:
+        return _start_again(workspace, predict.trained_version(workspace, like))
     chosen = load_recipe(recipe) if recipe else default_recipe(workspace.profile)
     if not chosen.suits(workspace.profile):
         names = ", ".join(one.name for one in recipes_for(workspace.profile))
         raise LabeltoolError(f"The recipe {chosen.name} needs a {chosen.needs}. Here, choose one of: {names}.")
     if not label_counts(workspace)["train"].total:
         raise LabeltoolError("There are no labels to learn from, outside the test set. Label some photos first.")
+    audit.note(workspace, "started a retrain", chosen.title)
     return background.submit(workspace, "train", recipe=chosen.name)
 
 
-def retrain(workspace: Workspace, recipe: str | None = None, progress: Progress = unheard) -> str:
+def _start_again(workspace: Workspace, version: str) -> int:
+    if LESSONS not in versions.bundle(workspace, version).manifest.files:
+        raise LabeltoolError(f"{version} does not record the order of its lessons. Retrain in the usual way.")
+    audit.note(workspace, "started a retrain", f"Just as {version}")
+    return background.submit(workspace, "train", like=version)
+
+
+def retrain(
+    workspace: Workspace, recipe: str | None = None, progress: Progress = unheard, *, like: str | None = None
+) -> str:
     """Train, wait, and return the new version's name."""
-    job_id = start(workspace, recipe)
+    job_id = start(workspace, recipe, like=like)
     try:
         return background.wait_for(workspace, job_id, progress)
     except KeyboardInterrupt:
@@ -54,11 +71,14 @@ def retrain(workspace: Workspace, recipe: str | None = None, progress: Progress 
         raise
 
 
+def cancel(workspace: Workspace, job_id: int) -> None:
+    rights.require(workspace, Role.TECHNICIAN)
+    background.cancel(workspace, job_id)
+
+
 def learning_curve(workspace: Workspace, progress: Progress = unheard) -> list[CurvePoint]:
     """For the default recipe and today's labels. It is worked out once for them."""
-    stamp, last = queue.last_label_id(workspace), background.latest(workspace, "curve")
-    fresh = last and last.arguments["stamp"] == stamp and last.state not in ("failed", "cancelled")
-    job_id = last.id if last and fresh else background.submit(workspace, "curve", stamp=stamp)
+    job_id = background.once(workspace, "curve", stamp=labels.last_id(workspace))
     return TypeAdapter(list[CurvePoint]).validate_json(background.wait_for(workspace, job_id, progress))
 
 
@@ -78,11 +98,31 @@ def course_of(workspace: Workspace, version: str) -> Course | None:
 
 def compare(workspace: Workspace, names: Sequence[str], progress: Progress = unheard) -> dict[str, Agreement]:
     """Each version against today's labels of the same test specimens."""
-    tested = specimens.labelled(workspace, "test")
-    truth = [specimen.label.verdict for specimen in tested if specimen.label and specimen.label.verdict]
-    photos = specimens.photos_of(tested)
-    results = {}
-    for name in names:
-        said = predict.read_stored(workspace, name, photos, progress)
-        results[name] = Agreement.of(truth, [said[predict.worst_view(specimen, said).id] for specimen in tested])
-    return results
+    tested = test_set(workspace)
+    return {name: agreement(tested, calls_on(workspace, name, tested, progress)) for name in names}
+
+
+def test_set(workspace: Workspace) -> list[Specimen]:
+    return specimens.labelled(workspace, "test", most=MOST_TESTED)
+
+
+def calls_on(
+    workspace: Workspace, version: str, chosen: Sequence[Specimen], progress: Progress = unheard
+) -> dict[int, Call]:
+    """By specimen id."""
+    said = predict.read_stored(workspace, version, specimens.photos_of(chosen), progress)
+    return {specimen.id: said[predict.worst_view(specimen, said).id] for specimen in chosen}
+
+
+def held_out_calls(workspace: Workspace, version: str, chosen: Sequence[Specimen]) -> dict[int, Call]:
+    """By specimen id, for those that the version learned from: what it would have said without their labels."""
+    unseen = versions.held_out(workspace, version)
+    views = {one.id: [unseen[photo.id] for photo in one.photos if photo.id in unseen] for one in chosen}
+    return {one: max(calls, key=lambda call: call.score) for one, calls in views.items() if calls}
+
+
+def agreement(chosen: Sequence[Specimen], calls: Mapping[int, Call]) -> Agreement:
+    known = [
+        (one.label.verdict, calls[one.id]) for one in chosen if one.id in calls and one.label and one.label.verdict
+    ]
+    return Agreement.of([verdict for verdict, _ in known], [call for _, call in known])

@@ -6,7 +6,11 @@ READY = ".deck[data-ready=true]"
 
 
 def go(page, name):
-    page.get_by_test_id("stTopNavLink").filter(has_text=name).click()
+    if name in ("Photos", "Lots", "Set-up", "People", "Backup"):
+        page.get_by_test_id("stTopNavSection").click()
+        page.get_by_test_id("stTopNavDropdownLink").filter(has_text=name).click()
+    else:
+        page.get_by_test_id("stTopNavLink").filter(has_text=name).click()
     expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
 
 

@@ -1,5 +1,6 @@
 """The whole loop, as a new user meets it."""
 
+import re
 import shutil
 
 import numpy as np
@@ -15,7 +16,7 @@ from labeltool.workflow import demo
 from labeltool.workflow import retrain as training
 from labeltool.workflow.export import label_table
 from tests.browser.driving import all_saved, capture, go, press, push, retrain, showing
-from tests.serving import App, labeltool, rows_of
+from tests.serving import App, eventually, labeltool, rows_of
 from tests.specimens import specimen_of, verdict_of, verdicts, write_tiny
 
 KEYS = {"normal": "n", "abnormal": "a", "unreadable": "u"}
@@ -54,27 +55,41 @@ def test_the_demo_from_capture_to_push(page, tmp_path):
 
         go(page, "Train")
         retrain(page, "v1")
-        expect(page.get_by_text("Better.", exact=True)).to_be_visible()
-        expect(page.get_by_text("Missed abnormals")).to_have_count(2)
+        expect(page.get_by_text("Too few test labels.")).to_be_visible()
+        expect(page.get_by_text("v1 in grouped cross-validation").first).to_be_visible()
+        expect(page.get_by_text("Test specimens whose verdict would change")).to_be_visible()
 
         go(page, "Review")
         while not page.locator(".title").inner_text().startswith("simulated-00"):
             press(page, "s")
             showing(page)
         see_both_overlays(page)
-        expect(page.locator(".states")).to_contain_text("Differ")
+        expect(page.locator(".concerns")).to_contain_text("Model disagrees")
+        expect(page.locator(".evidence")).to_contain_text(re.compile("of the evidence is on|The map is empty"))
         expect(page.locator(".history")).to_contain_text("Simulator imported it as")
         page.keyboard.press("m")
         expect(page.locator(".pane[data-drawn=true] strong")).to_have_text(["Saliency", "Grad-CAM"])
         mistake = photos.get(workspace, showing(page))
         right = "normal" if verdict_of(workspace, mistake) == "abnormal" else "abnormal"
+        page.keyboard.press("e")
         press(page, KEYS[right])
+        expect(page.locator(".notice")).to_contain_text("Not saved yet. Why")
+        press(page, "3")
         all_saved(page)
+        said = specimen_of(workspace, mistake).label
+        assert (said.verdict, said.reason, said.explanation) == (right, "Wrong key pressed", "wrong")
 
         go(page, "Train")
         retrain(page, "v2")
         push(page, "v2")
         see_the_next_verdict_carry(page, "v2")
+
+        go(page, "Train")
+        page.get_by_role("radio", name="Versions").click()
+        expect(page.get_by_text("Making the highlighted area normal")).to_be_visible()
+        page.get_by_role("button", name="Roll back to Chart alone").click()
+        expect(page.get_by_text("Back from v2.")).to_be_visible()
+        assert RigClient(workspace.rig).status().version == "chart"
 
         app.kill()
         app.start()
@@ -132,8 +147,11 @@ def test_the_loop_with_real_ph_strips_as_the_camera(page, tmp_path, real_photos)
             press(page, "s")
         see_both_overlays(page)
         press(page, "n")
-        all_saved(page)
-        assert verdicts(workspace) == truth
+        press(page, "o")
+        page.get_by_label("Type the reason").fill("Saw an a")
+        page.keyboard.press("Enter")
+        eventually(lambda: verdicts(workspace) == truth)
+        assert specimen_of(workspace, slip).label.reason == "Saw an a"
 
         go(page, "Train")
         push(page, "v1")

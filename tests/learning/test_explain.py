@@ -1,3 +1,4 @@
+import copy
 import gc
 
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from labeltool.learning.explain import explain
+from labeltool.learning.map_audit import falls
 from labeltool.learning.network import Network, to_tensor
 from labeltool.records import Method
 from tests.learning.drawings import CROP_CORNERS, NORMAL, crop, read, tiles, unfitted
@@ -69,6 +71,21 @@ def test_each_method_finds_a_planted_patch(method):
     assert (attribution.values.shape, attribution.values.dtype) == ((100, 300), np.float32)
     assert share(attribution, PATCH) > 0.95
     assert attribution.strength > 0.9
+
+
+@each_method
+def test_the_map_changes_when_the_weights_are_randomised(method, colour_reader):
+    """The sanity check of Adebayo et al. (2018): a map that survived this would only be tracing edges."""
+    picture, spoiled = crop(np.random.default_rng(4), guilty=1), copy.deepcopy(colour_reader)
+    spoiled.weights.normal_(std=float(spoiled.weights.std()), generator=torch.Generator().manual_seed(0))
+    maps = [explain(network, picture, method).values.ravel() for network in (colour_reader, spoiled)]
+    assert maps[0] @ maps[1] < 0.5 * np.linalg.norm(maps[0]) * np.linalg.norm(maps[1]) + 1e-12
+
+
+def test_the_highlighted_area_carries_the_score_and_a_random_one_does_not():
+    network, picture = GreenSpotter(), with_patch(255)
+    fall, random_fall = falls(network, picture, explain(network, picture, Method.GRADCAM_PP), seed=0)
+    assert fall == pytest.approx(change_in_logit(network, picture)) and random_fall < fall / 4
 
 
 def test_captions_name_the_true_method_and_layer():

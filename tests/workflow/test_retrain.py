@@ -10,7 +10,7 @@ from labeltool.store import arrivals, photos, specimens, versions
 from labeltool.store.arrivals import Filing
 from labeltool.store.bundle import WEIGHTS
 from labeltool.vision.decode import encode_png
-from labeltool.workflow import background, cards, queue, retrain
+from labeltool.workflow import background, predict, queue, retrain
 from labeltool.workflow.explain import explain_stored
 from tests.serving import children_with, eventually
 from tests.specimens import add, say, verdicts
@@ -20,11 +20,16 @@ def opposite(specimen):
     return "normal" if specimen.label.verdict == "abnormal" else "abnormal"
 
 
-def test_test_labels_change_no_weight_and_a_correction_is_learned_from(trained):
+def test_test_labels_change_nothing_a_correction_is_learned_from_and_a_version_can_be_made_again(trained):
     first = versions.bundle(trained, "v1")
     for specimen in specimens.labelled(trained, "test"):
         say(trained, specimen.photos[0], opposite(specimen))
-    assert versions.bundle(trained, retrain.retrain(trained)).read(WEIGHTS) == first.read(WEIGHTS)
+    second = versions.bundle(trained, retrain.retrain(trained))
+    assert second.read(WEIGHTS) == first.read(WEIGHTS)
+    assert (second.manifest.slope, second.manifest.unsure_between) == (
+        first.manifest.slope,
+        first.manifest.unsure_between,
+    )
 
     wrong = specimens.labelled(trained, "train")[0]
     say(trained, wrong.photos[0], opposite(wrong), source="review", shown_version="v2")
@@ -34,6 +39,10 @@ def test_test_labels_change_no_weight_and_a_correction_is_learned_from(trained):
         specimens.get(trained, wrong.id).label.id,
     }
     assert third.read(WEIGHTS) != first.read(WEIGHTS)
+
+    again = retrain.retrain(trained, like="v1")
+    scores = [predict.read_stored(trained, name, photos.every(trained)).values() for name in ("v1", again)]
+    assert [(one.verdict, one.score) for one in scores[0]] == [(one.verdict, one.score) for one in scores[1]]
 
 
 def test_labels_make_a_better_model_than_the_chart(trained):
@@ -78,22 +87,6 @@ def test_a_missing_original_is_left_out_and_named(trained):
     shutil.rmtree(trained.cache)
     photos.path_of(trained, specimens.labelled(trained, "train")[0].photos[0]).unlink()
     assert "1 more" in retrain.account_of(trained, retrain.retrain(trained))
-
-
-def test_review_puts_a_missed_abnormal_first_and_a_confirmed_photo_leaves_the_list(trained):
-    def listed(reviewed=False):
-        return [card.id for card in cards.to_review(trained, "v1", reviewed=reviewed, count=60, held=[]).cards]
-
-    agreed = [specimens.get(trained, one) for one in reversed(listed())]
-    missed, alarm = (
-        next(s for s in agreed if s.label.verdict == v and s.split == "train") for v in ("normal", "abnormal")
-    )
-    say(trained, missed.photos[0], "abnormal"), say(trained, alarm.photos[0], "normal")
-    assert listed()[0] == missed.id
-    assert alarm.id in listed()[:5]
-    say(trained, missed.photos[0], "abnormal", source="review", shown_version="v1")
-    assert missed.id not in listed()
-    assert listed(reviewed=True) == [missed.id]
 
 
 def test_a_test_photo_is_dealt_with_nothing_that_gives_its_label_away(trained):

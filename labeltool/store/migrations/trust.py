@@ -66,7 +66,12 @@ def reviews_and_gates(db: Database) -> None:
             random_fall REAL NOT NULL,
             PRIMARY KEY (version, photo_id)
         ) WITHOUT ROWID;
-        CREATE TABLE reports (version TEXT NOT NULL, kind TEXT NOT NULL, report TEXT NOT NULL, PRIMARY KEY (version, kind));
+        CREATE TABLE reports (
+            version TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            report TEXT NOT NULL,
+            PRIMARY KEY (version, kind)
+        );
 
         -- Made again without its foreign key, so that a rollback can name the chart alone.
         ALTER TABLE pushes RENAME TO plain_pushes;

@@ -45,7 +45,7 @@ export class Deck {
   }
 
   start() {
-    this.controls = new Controls(this.root, this.actions(), this.signal);
+    this.controls = new Controls(this.root, this.actions(), this.signal, this);
     this.outbox.send();
     this.draw();
   }
@@ -89,7 +89,7 @@ export class Deck {
     this.part("title").textContent = card ? card.title + which : "";
     this.doubt.textContent = view?.problem ?? view?.reading?.note ?? "";
     this.doubt.hidden = !this.doubt.textContent;
-    this.chart.show(view?.pads, view?.reading);
+    this.chart.show(view?.pads, view?.reading, view?.chart);
     this.drawPictures();
     this.controls.update();
   }
@@ -127,7 +127,7 @@ export class Deck {
     return seen;
   }
 
-  judge(event, verdict) {
+  judge(event, verdict, more = {}) {
     const pad = this.chart.abnormalPad;
     if (verdict === "normal" && pad) {
       this.say(`Not saved: ${pad.name} is set to an abnormal level. Change it, or label the photo abnormal.`, true);
@@ -139,7 +139,7 @@ export class Deck {
       const detail =
         verdict === "unreadable" ? {} : { levels: Object.fromEntries(this.chart.levels), marks: this.marks };
       const { card, view } = this;
-      const given = this.give(event, [[card, { verdict, ...detail }]], `${WORDS[verdict]}: ${card.title}`);
+      const given = this.give(event, [[card, { verdict, ...detail, ...more }]], `${WORDS[verdict]}: ${card.title}`);
       if (given && verdict === "normal" && view.problem)
         this.say(`You called a spoiled photo normal. Backspace undoes that. ${view.problem}`, true);
     }
@@ -175,6 +175,24 @@ export class Deck {
     this.returnTo(cards, answers);
   }
 
+  /** The key of this event turned out to be a scanner's first, so whatever it answered is taken back. */
+  takeBack(event) {
+    if (this.#answeredAt !== event.timeStamp) return;
+    const { cards, answers } = this.given.at(-1);
+    if (!this.outbox.retract(answers)) return this.undo();
+    this.given.pop();
+    this.returnTo(cards, answers, true);
+  }
+
+  scanned(text) {
+    this.say(`Scanned ${text}. Nothing was labelled: IDs are scanned on the Capture page.`, true);
+  }
+
+  /** Where an answer to this card comes from, and whatever else goes with every one. */
+  context(card) {
+    return { source: card.second ? "second" : this.data.mode };
+  }
+
   verdictActions(shown = true) {
     const action = (key, verdict, text, look) => ({
       keys: [key],
@@ -182,6 +200,7 @@ export class Deck {
       text,
       look,
       shown,
+      instant: true,
       enabled: () => this.card && (this.view.photo || verdict === "unreadable"),
       run: (event) => this.judge(event, verdict),
     });
@@ -245,11 +264,11 @@ export class Deck {
 
   /** Return the answers, or null if the browser could not keep them. */
   #send(cards, fields) {
-    const by = { person: this.data.person, source: this.source ?? this.data.mode };
     const answers = cards.map((card, index) => ({
       uid: crypto.randomUUID(),
       photo_id: card.views[0].photo_id,
-      ...by,
+      person: this.data.person,
+      ...this.context(card),
       ...fields[index],
     }));
     try {

@@ -11,7 +11,6 @@ const pictureOf = ({ views: [view] }) => view.pads ?? view.photo;
 
 export class GridDeck extends DealtDeck {
   pageSize = 12;
-  source = "label";
   nothingLeft = "No more look-alikes are ready. Choose “One at a time” for the rest and for the test photos.";
   #verdicts = new Map();
   #cells = [];
@@ -30,6 +29,10 @@ export class GridDeck extends DealtDeck {
       this.#cells.push({ element, pane, tag });
     }
     super.start();
+  }
+
+  context() {
+    return { source: "label" };
   }
 
   actions() {

@@ -22,6 +22,7 @@ export class LabelDeck extends DealtDeck {
   states() {
     const { card, reading } = this;
     if (!card) return [];
+    if (card.second) return remark("◎ Second opinion: read it without seeing the first");
     if (card.test) return remark("◎ Test photo: read it without a suggestion");
     const why = el("span", "why", card.reason ? `Picked because ${card.reason}` : "Picked at random");
     return [

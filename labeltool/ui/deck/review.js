@@ -1,22 +1,33 @@
 import { DealtDeck } from "./dealt.js";
 import { el, modelName, remark, state } from "./dom.js";
+import { Overlays } from "./overlays.js";
 import { Pane } from "./pane.js";
+import { Reasons } from "./reasons.js";
 
 const METHODS = [
   { ig: "Integrated Gradients", "gradcam++": "Grad-CAM++" },
   { saliency: "Saliency", gradcam: "Grad-CAM" },
 ];
-const OVERLAYS_AHEAD = 3;
+const OVERLAYS_AHEAD = 4;
+const MARKS = { undefined: "Mark explanation", right: "Explanation ✓ right", wrong: "Explanation ✗ wrong" };
+const NEXT_MARK = { undefined: "wrong", wrong: "right" };
+const ENDS = {
+  open: "✓ That is the end of the list. Nothing else here needs a reviewer.",
+  reviewed: "There are no more reviewed photos.",
+  all: "There are no more labelled photos.",
+};
 
 export class ReviewDeck extends DealtDeck {
   #pair = 0;
+  #mark;
 
   start() {
-    this.nothingLeft = this.data.query.reviewed
-      ? "There are no more reviewed photos."
-      : "✓ Every labelled photo has been reviewed.";
+    const { version, view } = this.data.query.selection;
+    this.nothingLeft = ENDS[view];
     this.zoomed = this.data.pads.length > 0;
     this.panes = [this.pane, new Pane(this.part("panes"))];
+    this.overlays = new Overlays(this.api, version, (view) => this.view === view && this.drawPictures(), this.signal);
+    this.reasons = new Reasons(this, (event, verdict, reason) => this.#answer(event, verdict, { reason }));
     this.opacity = Object.assign(el("input"), { type: "range", min: 0, max: 1, step: 0.05, value: 0.65 });
     this.opacity.oninput = () => this.drawPictures();
     const legend = Object.entries(this.data.legend).flatMap(([side, colour]) => {
@@ -25,7 +36,9 @@ export class ReviewDeck extends DealtDeck {
       return [chip, `${side === "abnormal" ? "+" : "−"} towards ${side}`];
     });
     this.history = Object.assign(el("ol", "history"), { ariaLabel: "History" });
+    this.part("pictures").prepend(el("p", "concerns"));
     this.part("below").append(
+      el("p", "evidence"),
       el("div", "legend", ...legend, el("label", "", "Overlay opacity", this.opacity)),
       this.history,
     );
@@ -33,113 +46,114 @@ export class ReviewDeck extends DealtDeck {
   }
 
   actions() {
-    const test = () => this.card?.test;
+    const fixed = () => Boolean(this.card?.test && this.card.label);
+    const toggle = (change) => () => (change(), this.draw());
     const confirm = (event) => this.judge(event, this.card.label.verdict);
-    const switchMethods = () => {
-      this.#pair = 1 - this.#pair;
-      this.draw();
-    };
-    return [
-      {
-        keys: ["enter"],
-        cap: "Enter",
-        text: "Confirm label",
-        look: "primary",
-        enabled: () => this.view?.photo,
-        run: confirm,
-      },
-      ...this.verdictActions(() => !test()),
-      {
-        keys: ["b"],
-        cap: "B",
-        text: "Send for a blind reading",
-        shown: () => Boolean(test()),
-        run: (event) => this.#reread(event),
-      },
+    const confirmable = () => this.view?.photo && this.card.label;
+    return this.reasons.around([
+      { keys: ["enter"], cap: "Enter", text: "Confirm label", look: "primary", enabled: confirmable, run: confirm },
+      ...this.verdictActions(() => !fixed()),
+      { keys: ["b"], cap: "B", text: "Send for a blind reading", shown: fixed, run: (event) => this.#reread(event) },
       ...["normal", "abnormal", "unreadable"].map((verdict) => ({
         keys: [verdict[0]],
-        enabled: test,
+        enabled: fixed,
         run: (event) => this.judge(event, verdict),
       })),
       this.skipAction(),
       {
-        keys: ["m"],
-        cap: "M",
-        text: () =>
-          Object.values(METHODS[1 - this.#pair])
-            .join(", ")
-            .replace("Integrated Gradients", "IG"),
-        run: switchMethods,
+        keys: ["e"],
+        cap: "E",
+        text: () => MARKS[this.#mark],
+        enabled: () => this.reading,
+        run: toggle(() => (this.#mark = NEXT_MARK[this.#mark])),
       },
+      { keys: ["m"], cap: "M", text: "Methods", run: toggle(() => (this.#pair = 1 - this.#pair)) },
       ...this.toolActions(),
-    ];
+    ]);
+  }
+
+  /** A test photo with no label yet is read blind, as on the Label page. */
+  context(card) {
+    const shown = card.finding ?? card.views[0].reading;
+    return shown ? { source: "review", shown_verdict: shown.verdict } : { source: "label" };
+  }
+
+  present(card, earlier) {
+    this.#mark = undefined;
+    this.reasons.cancel();
+    super.present(card, earlier);
   }
 
   /** Someone who has seen the model's verdict cannot change a test label. */
   judge(event, verdict) {
-    if (this.card.test && verdict !== this.card.label.verdict) this.#reread(event);
-    else super.judge(event, verdict);
+    const { label, test } = this.card;
+    if (!label || verdict === label.verdict) this.#answer(event, verdict);
+    else if (test) this.#reread(event);
+    else if (this.saw(event)) this.reasons.ask(verdict);
   }
 
   states() {
     const { card, reading } = this;
     if (!card) return [];
-    const agreement =
-      reading.verdict === card.label.verdict ? "= Agree" : reading.verdict === "unsure" ? "○ Needs a look" : "≠ Differ";
+    if (!reading) return remark("◎ Test photo: read it without a suggestion");
+    const { verdict, score, held_out } = card.finding ?? reading;
     return [
-      ...state("Label", card.label.verdict),
-      ...state(modelName(reading.version), reading.verdict),
-      el("span", "", `${Math.round(reading.score * 100)}% abnormal`),
-      ...remark(card.test ? `${agreement} · test photo` : agreement),
+      ...(card.label ? state("Label", card.label.verdict) : remark("○ No label yet")),
+      ...state(`${modelName(reading.version)}${held_out ? ", had it not seen this label" : ""}`, verdict),
+      el("span", "", `${Math.round(score * 100)}% abnormal${card.test ? " · test photo" : ""}`),
     ];
   }
 
   draw() {
     super.draw();
-    const lines = (this.card?.history ?? []).map(({ at, who, what }) => {
+    const { history = [], finding, reason } = this.card ?? {};
+    const lines = history.map(({ at, who, what }) => {
       const when = new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
       return el("li", "", `${when} · ${who} ${what}`);
     });
     this.history.replaceChildren(el("li", "", el("strong", "", "History")), ...lines);
+    const [first, ...others] = [...(finding?.concerns ?? []), ...(reason ? [`Sent because ${reason}`] : [])];
+    this.part("concerns").replaceChildren(
+      ...(first ? [el("strong", "", `⚑ ${first}`), ...others.map((other) => ` · ${other}`)] : ["No concern"]),
+    );
   }
 
   drawPictures() {
     const scene = this.scene();
+    const explained = this.view?.reading && this.view;
     Object.entries(METHODS[this.#pair]).forEach(([method, title], side) => {
-      const overlay = this.view && this.#overlay(this.view, method);
+      const overlay = explained ? this.overlays.map(explained, method) : { caption: "" };
       const pane = this.panes[side];
-      pane.heading.textContent = title;
-      pane.caption.textContent = pane.caption.title = overlay?.caption ?? "Working it out…";
-      pane.element.dataset.drawn = Boolean(overlay?.bitmap);
+      pane.element.hidden = side > 0 && Boolean(this.view) && !explained;
+      pane.heading.textContent = explained ? title : "";
+      pane.caption.textContent = pane.caption.title = overlay.caption ?? "Working it out…";
+      pane.element.dataset.drawn = Boolean(overlay.bitmap);
       pane.show(scene && { ...scene, overlay: overlay.bitmap, opacity: this.opacity.valueAsNumber });
     });
-    for (const card of this.hand?.upcoming(OVERLAYS_AHEAD) ?? []) {
-      for (const method of Object.keys(METHODS[this.#pair])) this.#overlay(card.views[0], method);
+    this.#drawEvidence(explained ? this.overlays.evidence(explained) : {});
+    for (const {
+      views: [view],
+    } of this.hand?.upcoming(OVERLAYS_AHEAD) ?? []) {
+      if (!view.reading) continue;
+      for (const method of Object.keys(METHODS[this.#pair])) this.overlays.map(view, method);
+      this.overlays.evidence(view);
     }
   }
 
+  #drawEvidence({ sentence = "", shares = {}, off_target = false }) {
+    const each = Object.entries(shares).map(([name, share]) => `${name} ${Math.round(100 * share)}%`);
+    const line = this.part("evidence");
+    line.replaceChildren(el("span", "", sentence), el("small", "", each.length > 1 ? each.join(" · ") : ""));
+    line.title = sentence;
+    line.classList.toggle("astray", off_target);
+  }
+
+  #answer(event, verdict, more) {
+    super.judge(event, verdict, { explanation: this.#mark, ...more });
+  }
+
   #reread(event) {
-    this.give(event, [[this.card, { action: "reread" }]], `Sent for a blind reading: ${this.card.title}`);
-  }
-
-  /** The overlay as far as it has come. Asking for it starts the work. */
-  #overlay(view, method) {
-    const overlays = (view.overlays ??= {});
-    if (overlays[method]) return overlays[method];
-    const overlay = (overlays[method] = {});
-    this.api
-      .overlay(view, this.data.query.version, method)
-      .then(async ({ blob, caption }) => Object.assign(overlay, { bitmap: await createImageBitmap(blob), caption }))
-      .catch(async (error) => {
-        overlay.caption = error.message;
-        if (!error.refused) setTimeout(() => this.#retry(view, overlays, method), 1000);
-      })
-      .then(() => this.view === view && this.drawPictures());
-    return overlay;
-  }
-
-  #retry(view, overlays, method) {
-    delete overlays[method];
-    if (this.view === view && !this.signal.aborted) this.drawPictures();
+    const asked = { action: "reread", explanation: this.#mark };
+    this.give(event, [[this.card, asked]], `Sent for a blind reading: ${this.card.title}`);
   }
 }

@@ -7,10 +7,11 @@ from pydantic import Field, TypeAdapter
 from starlette.responses import Response
 
 from labeltool.records import Answer, Method, Record
+from labeltool.store.findings import Selection
 from labeltool.store.queue import release
 from labeltool.store.workspace import Workspace
 from labeltool.ui.routes.routing import route
-from labeltool.workflow import cards, label, pictures, queue
+from labeltool.workflow import label, pictures, queue, review
 
 KEEP = {"Cache-Control": "private, max-age=86400"}
 
@@ -18,8 +19,7 @@ KEEP = {"Cache-Control": "private, max-age=86400"}
 class WantedForReview(Record):
     count: int = Field(ge=0, le=100)
     held: list[int]
-    version: str
-    reviewed: bool
+    selection: Selection
 
 
 class Answers(Record):
@@ -35,7 +35,7 @@ def grid_cards(workspace: Workspace, body: bytes) -> Any:
 
 
 def review_cards(workspace: Workspace, body: bytes) -> Any:
-    return cards.to_review(workspace, **dict(WantedForReview.model_validate_json(body)))
+    return review.deal(workspace, **dict(WantedForReview.model_validate_json(body)))
 
 
 def answers(workspace: Workspace, body: bytes) -> Any:
@@ -64,4 +64,5 @@ routes = [
     route("/photos/{sha256}/pads.png", pads),
     route("/photos/{sha256}/{size}.jpg", photo),
     route("/photos/{sha256}/{version}/{method}.png", overlay),
+    route("/photos/{sha256}/{version}/evidence", pictures.evidence),
 ]

@@ -1,0 +1,28 @@
+"""Find test photos that are near-duplicates of training photos."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.neighbors import NearestNeighbors
+
+from labeltool.records import Rgb
+from labeltool.vision import geometry
+
+SIDE = 32
+NEAR = 0.25
+"""Of the usual distance between neighbours. On a fixed rig all photos look alike, so no fixed distance would do."""
+
+
+def near_duplicates(tested: Sequence[Rgb], training: Sequence[Rgb]) -> list[tuple[int, int]]:
+    """Pairs of indices. A change of size, compression or exposure does not hide a duplicate."""
+    if not tested or len(training) < 3:
+        return []
+    gaps, nearest = NearestNeighbors(n_neighbors=3).fit(_sketches(training)).kneighbors(_sketches(tested))
+    near = np.flatnonzero(gaps[:, 0] < NEAR * np.median(gaps[:, -1]))
+    return [(int(index), int(nearest[index, 0])) for index in near]
+
+
+def _sketches(pictures: Sequence[Rgb]) -> NDArray[np.float64]:
+    flat = np.stack([geometry.resize(picture, (SIDE, SIDE)).ravel() for picture in pictures]).astype(float)
+    return (flat - flat.mean(axis=1, keepdims=True)) / (flat.std(axis=1, keepdims=True) + 1)

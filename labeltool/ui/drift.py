@@ -1,0 +1,25 @@
+"""Say whether the newest photos still look like those that the live model learned from."""
+
+import streamlit as st
+
+from labeltool.store import photos, versions
+from labeltool.store.workspace import Workspace
+from labeltool.workflow import checks, pictures
+
+
+def show_drift(workspace: Workspace) -> None:
+    live, found = versions.live(workspace), checks.drift(workspace)
+    if live is None:
+        st.caption("Drift is watched once a trained version is on the rig.")
+    elif found is None:
+        st.caption(f"Drift: too few photos have arrived since {live} was trained to say.")
+    elif not found.changes:
+        st.markdown(f"✓ No drift: the last {found.compared} photos look like those that {live} learned from.")
+    else:
+        ways = "; ".join(f"{count} are {way}" for way, count in found.changes.items())
+        st.warning(
+            f"**Drift.** Of the last {found.compared} photos, beside those that {live} learned from, {ways}. Check the "
+            "lamp, the focus and the lot. If the change is to stay, label the examples on the Label page and retrain.",
+            icon=":material/warning:",
+        )
+        st.image([pictures.thumbnail(workspace, photos.get(workspace, one)) for one in found.examples[:4]], width=90)

@@ -1,0 +1,77 @@
+"""What to know about a version besides its scores: shortcuts, leaks, and what has changed since it was trained."""
+
+from labeltool.profiles import Area
+from labeltool.records import Progress, Role, Specimen, unheard
+from labeltool.store import arrivals, audit, lots, photos, reports, specimens, versions
+from labeltool.store.reports import Checks, Drift, Leak
+from labeltool.store.workspace import Setup, Workspace
+from labeltool.workflow import background, retrain, rights
+from labeltool.workflow.drafting import revised
+from labeltool.workflow.set_up import change_profile
+
+THIRDS = (("top", "", "bottom"), ("left", "", "right"))
+
+
+def of_version(workspace: Workspace, version: str, progress: Progress = unheard) -> Checks:
+    """The worker makes these once, just after the retrain."""
+    if (found := reports.load(workspace, version, Checks)) is None:
+        background.wait_for(workspace, background.submit(workspace, "check", version=version), progress)
+        found = reports.load(workspace, version, Checks)
+    assert found is not None
+    return found
+
+
+def cautions(workspace: Workspace, version: str, progress: Progress = unheard) -> list[str]:
+    """Reasons to distrust its test figures. They block no push, apart from one that the tool would make by itself."""
+    found, said = of_version(workspace, version, progress), []
+    if found.shortcut and found.shortcut.area:
+        said.append(
+            f"Shortcut: the background alone gives the label away (ROC area {found.shortcut.auroc:.2f}), most of all "
+            f"at the {place_of(found.shortcut.area)}. The model may be right for the wrong reason."
+        )
+    if leaks := open_leaks(workspace, found):
+        said.append(f"Leak: {len(leaks)} of the test photos are near-duplicates of training photos.")
+    if versions.bundle(workspace, version).setup().framing != workspace.setup.framing:
+        said.append(f"The profile has changed since {version} was trained. Retrain to use the change.")
+    if untested := lots.untested_lots(workspace):
+        said.append(f"No model has been tested on lot {', '.join(untested)}. Confirm some of its readings.")
+    return said
+
+
+def place_of(area: Area) -> str:
+    left, top, right, bottom = area
+    middles = (top + bottom) / 2, (left + right) / 2
+    return " ".join(names[int(3 * at)] for names, at in zip(THIRDS, middles, strict=True)).strip() or "middle"
+
+
+def open_leaks(workspace: Workspace, found: Checks) -> list[Leak]:
+    return [leak for leak in found.leaks if _specimen(workspace, leak.test_photo_id).split == "test"]
+
+
+def close_leaks(workspace: Workspace, version: str) -> None:
+    """Each pair becomes one family, and so its test member leaves the test set."""
+    rights.require(workspace, Role.REVIEWER)
+    leaks = open_leaks(workspace, of_version(workspace, version))
+    with workspace.db.writing():
+        for leak in leaks:
+            pair = (_specimen(workspace, photo_id).id for photo_id in (leak.test_photo_id, leak.training_photo_id))
+            arrivals.join(workspace, *pair)
+        audit.note(workspace, "took near-duplicates out of the test set", f"{len(leaks)}, found by {version}'s check")
+
+
+def exclude_and_retrain(workspace: Workspace, areas: tuple[Area, ...]) -> None:
+    """Grey out just these areas of the prepared picture, for every version from now on."""
+    profile = revised(workspace.profile, excluded=areas)
+    what = f"excluded {', '.join(f'the {place_of(area)}' for area in areas) or 'nothing'}"
+    change_profile(workspace, Setup(profile, workspace.reference), what, role=Role.REVIEWER)
+    retrain.start(workspace, versions.every(workspace)[0].recipe)
+
+
+def drift(workspace: Workspace) -> Drift | None:
+    """As the worker last found it, for the version on the rig."""
+    live = versions.live(workspace)
+    return reports.load(workspace, live, Drift) if live else None
+
+
+def _specimen(workspace: Workspace, photo_id: int) -> Specimen:
+    return specimens.get(workspace, photos.get(workspace, photo_id).specimen_id)

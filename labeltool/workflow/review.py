@@ -1,0 +1,60 @@
+"""Bring a reviewer the few specimens that matter. The worker draws up the list."""
+
+from collections.abc import Collection
+
+from labeltool.records import Concern, Progress, Role, Specimen, unheard
+from labeltool.store import findings, labels, referrals, specimens
+from labeltool.store.findings import Finding, Selection
+from labeltool.store.workspace import Workspace
+from labeltool.workflow import background, predict, rights
+from labeltool.workflow.cards import Card, Hand, history, make_card
+
+
+def deal(workspace: Workspace, selection: Selection, *, count: int, held: Collection[int]) -> Hand:
+    """The first hand waits for the list to be up to date. Later ones never wait."""
+    rights.require(workspace, Role.REVIEWER)
+    version = selection.version
+    if held:
+        refresh(workspace, version)
+    else:
+        bring_up_to_date(workspace, version)
+    referred = _referred(workspace, selection, held)
+    ids = _with_referred(workspace, version, findings.listed(workspace, selection, held=held), list(referred), count)
+    chosen = specimens.load(workspace, ids[:count])
+    found = findings.of(workspace, version, ids[:count])
+    cards = tuple(_card(workspace, version, one, found.get(one.id), referred.get(one.id)) for one in chosen)
+    return Hand(cards=cards, more=len(ids) - len(cards))
+
+
+def refresh(workspace: Workspace, version: str) -> int:
+    """Have the list drawn up again if labels have arrived since it last was. Return the job."""
+    stamp = f"{labels.last_id(workspace)} labels, profile {workspace.profile_number}"
+    return background.once(workspace, "review", version=version, stamp=stamp)
+
+
+def bring_up_to_date(workspace: Workspace, version: str, progress: Progress = unheard) -> None:
+    predict.bundle_for(workspace, version)
+    background.wait_for(workspace, refresh(workspace, version), progress)
+
+
+def _referred(workspace: Workspace, selection: Selection, held: Collection[int]) -> dict[int, str]:
+    """Sent by the rig, such as parts that the line could not sort. Most have no label yet to filter by."""
+    if selection not in (Selection(version=selection.version, concern=one) for one in (None, Concern.UNSURE)):
+        return {}
+    return {one: why for one, why in referrals.for_review(workspace).items() if one not in held}
+
+
+def _with_referred(workspace: Workspace, version: str, ids: list[int], referred: list[int], count: int) -> list[int]:
+    """They come in the place of `unsure`, after the disagreements."""
+    first = findings.of(workspace, version, ids[:count]).values() if referred else ()
+    urgent = sum(not {Concern.FALSE_NORMAL, Concern.DISAGREES}.isdisjoint(one.concerns) for one in first)
+    return list(dict.fromkeys([*ids[:urgent], *referred, *ids[urgent:]]))
+
+
+def _card(workspace: Workspace, version: str, specimen: Specimen, finding: Finding | None, why: str | None) -> Card:
+    """A test specimen that has no label yet is read blind."""
+    if specimen.label is None and specimen.split == "test":
+        return make_card(workspace, specimen, {})
+    said = predict.read_stored(workspace, version, specimen.photos)
+    more = {"label": specimen.label, "history": history(workspace, specimen), "finding": finding, "reason": why}
+    return make_card(workspace, specimen, said).model_copy(update=more)
