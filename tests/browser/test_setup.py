@@ -168,9 +168,10 @@ def test_a_rig_photographs_the_cartridge_and_a_separate_chart_and_mistakes_lose_
         expect(page.get_by_text("Go on with Next")).to_be_visible()
         press(page, "Next")
 
-        box_pads_and_patches(page, size, {"SG": pads["SG"].box, "OX": (700, 380, *pads["OX"].box[2:])}, true.patches)
-        x, y = pads["OX"].box[:2]
-        drag(page, size, (720, 400, x - 700, y - 380))
+        box_pads_and_patches(page, size, {"SG": pads["SG"].box, "OX": (700, 380, 30, 30)}, true.patches)
+        x, y, width, height = pads["OX"].box
+        drag(page, size, (710, 390, x - 700, y - 380))
+        drag(page, size, (x + 31, y + 31, width - 30, height - 30))  # By its corner.
         page.keyboard.press("Delete")
         expect(page.get_by_role("textbox")).to_have_count(1)
         page.keyboard.press("Control+z")

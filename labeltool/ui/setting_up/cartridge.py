@@ -22,33 +22,36 @@ BOXES = (Tool(PAD, "Pads"), Tool(PATCH, "Constant patches", dashed=True))
 def guide(workspace: Workspace) -> None:
     """A step is drawn once more before it is left, so that its last edit is never lost."""
     before = draft = drafting.current(workspace)
-    wanted = _navigate(workspace, draft)
+    bar = st.container(horizontal=True, vertical_alignment="center")
+    with bar:
+        wanted = _navigate(draft)
     with carrying_on():
         draft = list(STEPS.values())[draft.step](workspace, draft)
     if (draft := draft.but(step=wanted)) != before:
         drafting.keep(workspace, draft)
+    if any(getattr(draft, drawn) != getattr(before, drawn) for drawn in ("step", "reference", "chart", "pads")):
         st.rerun()
+    with bar:
+        _offer_to_drop(workspace, draft)
 
 
-def _navigate(workspace: Workspace, draft: Draft) -> int:
-    titles = [f"{number}\\. {title}" for number, title in enumerate(STEPS, 1)]
-    with st.container(horizontal=True, vertical_alignment="center"):
-        chosen = st.segmented_control(
-            "Step",
-            titles,
-            default=titles[draft.step],
-            key=f"{draft.uid} step {draft.step}",
-            label_visibility="collapsed",
-        )
-        last = draft.step == len(titles) - 1
-        onwards = not last and st.button("Next", type="primary", icon=":material/arrow_forward:")
+def _navigate(draft: Draft) -> int:
+    titles, key = [f"{number}\\. {title}" for number, title in enumerate(STEPS, 1)], f"{draft.uid} step {draft.step}"
+    chosen = st.segmented_control(
+        "Step", titles, default=titles[draft.step], required=True, key=key, label_visibility="collapsed"
+    )
+    if draft.step + 1 < len(titles) and st.button("Next", type="primary", icon=":material/arrow_forward:"):
+        return draft.step + 1
+    return titles.index(chosen)
+
+
+def _offer_to_drop(workspace: Workspace, draft: Draft) -> None:
+    if drafting.has_changes(workspace, draft):
         st.space("stretch")
-        if drafting.has_changes(workspace, draft):
-            st.badge("Not saved yet", icon=":material/edit:", color="orange")
+        st.badge("Not saved yet", icon=":material/edit:", color="orange")
         with st.popover("Start again"):
             st.markdown("This drops everything that is not saved. The profile stays as it is.")
-            st.button("Drop my changes", on_click=drafting.discard, args=[workspace], key=f"{draft.uid} drop")
-    return draft.step + 1 if onwards else titles.index(chosen or titles[draft.step])
+            st.button("Drop my changes", on_click=drafting.discard, args=[workspace])
 
 
 def _photo(workspace: Workspace, draft: Draft) -> Draft:
