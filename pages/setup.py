@@ -2,11 +2,9 @@
 
 import streamlit as st
 
-from labeltool.records import Role
 from labeltool.ui import hardware, serving
 from labeltool.ui.setting_up import cartridge, first_run, region, saving
 from labeltool.ui.widgets import header
-from labeltool.workflow import rights
 
 FOR_CARTRIDGES = {"Cartridge": cartridge.guide}
 FOR_PARTS = {
@@ -20,9 +18,8 @@ if not serving.has_workspace():
 
 first_run.move_on()
 workspace = serving.current()
-rights.require(workspace, Role.ADMINISTRATOR)
 sections = (FOR_PARTS if workspace.profile.kind == "part" else FOR_CARTRIDGES) | FOR_BOTH
-with header("Setup"):
+with header("Set-up"):
     section = st.segmented_control(
         "Section", list(sections), default=next(iter(sections)), required=True, label_visibility="collapsed"
     )

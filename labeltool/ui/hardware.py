@@ -9,7 +9,7 @@ from labeltool.records import Role
 from labeltool.rig.client import RigClient
 from labeltool.store.workspace import Workspace
 from labeltool.ui.marking import show_picture
-from labeltool.ui.widgets import carrying_on, plain
+from labeltool.ui.widgets import attempt, carrying_on, plain
 from labeltool.vision.decode import examine
 from labeltool.workflow import demo, local_rig, rights
 
@@ -33,9 +33,8 @@ def pick_hardware(workspace: Workspace) -> None:
     cameras = _pick_cameras(workspace)
     port = _pick_port(workspace)
     if st.button("Use this camera" + " and port" * bool(port), type="primary", disabled=not cameras):
-        with carrying_on(), st.spinner("Starting the rig"):
-            local_rig.use_hardware(workspace, cameras, port or None)
-            st.rerun()
+        with st.spinner("Starting the rig"):
+            attempt(lambda: local_rig.use_hardware(workspace, cameras, port or None), "The rig has started.")
 
 
 def ask_for_photo(workspace: Workspace, *, key: str) -> bytes | None:

@@ -25,7 +25,7 @@ def create_workspace(folder: Path, profile_name: str) -> Workspace:
 
 
 def create_to_set_up(folder: Path, subject: str) -> Workspace:
-    """For the Setup page to fill in. It needs a workspace first, to have a rig to take photos with."""
+    """For the Set-up page to fill in. It needs a workspace first, to have a rig to take photos with."""
     return Workspace.create(folder, starting_profile(subject), None)
 
 

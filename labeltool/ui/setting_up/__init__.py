@@ -1,1 +1,1 @@
-"""The parts of the Setup page."""
+"""The parts of the Set-up page."""

@@ -62,4 +62,4 @@ def _show_trial(profile: Profile, trial: Trial) -> None:
 
 
 def _colour(tile: Rgb) -> str:
-    return "#" + np.median(tile, axis=(0, 1)).astype(np.uint8).tobytes().hex()
+    return "#" + np.median(tile[: tile.shape[1]], axis=(0, 1)).astype(np.uint8).tobytes().hex()
