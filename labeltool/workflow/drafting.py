@@ -72,6 +72,11 @@ def keep(workspace: Workspace, draft: Draft) -> None:
     drafts.save(workspace, draft.model_dump_json().encode())
 
 
+def keep_name(workspace: Workspace, named: str, name: str) -> None:
+    draft = current(workspace)
+    keep(workspace, draft.but(names=draft.names | {named: name}))
+
+
 def keep_photo(workspace: Workspace, photo: bytes) -> str:
     rights.require(workspace, Role.ADMINISTRATOR)
     return drafts.keep(workspace, photo)

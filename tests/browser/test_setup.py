@@ -51,7 +51,7 @@ def open_step(page, name):
 
 def choose_file(page, path):
     with page.expect_file_chooser() as choosing:
-        page.get_by_test_id("stFileUploaderDropzone").locator("button").click()
+        page.get_by_role("region", name="Choose a photo file").locator("button").click()
     choosing.value.set_files(path)
 
 

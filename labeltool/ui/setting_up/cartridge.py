@@ -98,7 +98,7 @@ def _pads(workspace: Workspace, draft: Draft) -> Draft:
             "printed areas whose colour never changes. One white area works, and many colours work far better."
         )
         st.caption(HOW_TO_FIX)
-        names = {pad: _name(draft, pad, f"Pad {number}") for number, pad in enumerate(draft.pads, 1)}
+        names = {pad: _name(workspace, draft, pad, f"Pad {number}") for number, pad in enumerate(draft.pads, 1)}
     return draft.but(names=draft.names | names)
 
 
@@ -151,7 +151,7 @@ def _levels(workspace: Workspace, draft: Draft) -> Draft:
                 for number, (level, colour) in enumerate(rows[pad].items(), 1):
                     with st.container(width=110, gap="xxsmall"):
                         st.html(block(colour))
-                        names[level] = _name(draft, level, f"{pad_name} level {number}", hint="Name")
+                        names[level] = _name(workspace, draft, level, f"{pad_name} level {number}", hint="Name")
                         normal[level] = st.checkbox(
                             "Normal", normal.get(level, False), key=f"{draft.uid} {level} normal"
                         )
@@ -160,12 +160,15 @@ def _levels(workspace: Workspace, draft: Draft) -> Draft:
     return draft.but(names=names, normal=normal)
 
 
-def _name(draft: Draft, named: str, label: str, hint: str | None = None) -> str:
+def _name(workspace: Workspace, draft: Draft, named: str, label: str, hint: str | None = None) -> str:
+    """The click that ends the typing may also take the field off the page, so the name is kept as it arrives."""
+    key = f"{draft.uid} {named} name"
     return st.text_input(
         plain(label),
         draft.names.get(named, ""),
         max_chars=200,
-        key=f"{draft.uid} {named} name",
+        key=key,
+        on_change=lambda: drafting.keep_name(workspace, named, st.session_state[key]),
         placeholder=hint or f"{label}'s name",
         label_visibility="collapsed",
     )
