@@ -10,7 +10,7 @@ import streamlit as st
 
 from labeltool.errors import LabeltoolError
 from labeltool.store.workspace import Workspace, default_folder
-from labeltool.workflow import background, collecting, local_rig, queue, sign_in
+from labeltool.workflow import background, collecting, local_rig, queue, sign_in, watching
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +52,7 @@ def _do_chores(stopped: threading.Event) -> None:
     while not _can_open():
         if stopped.wait(1):
             return
+    watching.start(shared())
     threading.Thread(target=_start_processes, daemon=True).start()
     collecting.keep_collecting(shared(), stopped)
 
