@@ -18,7 +18,7 @@ def test_the_manuals_examples_run(trained_folder, tmp_path, monkeypatch):
     names = {}
     exec("".join(re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)), names)
     table, said = names["table"].set_index("file"), names["said"]
-    assert list(table.loc["007.jpg", ["label", "OX"]]) == ["abnormal", "positive"]
+    assert list(table.loc["007.jpg", ["label", "GL"]]) == ["abnormal", "positive"]
     assert list(said.verdict) == list(table.label[:2]) and list(said.version) == ["v1", "v1"]
     assert names["copy"].labels().equals(names["table"])
     assert all((tmp_path / name).stat().st_size for name in ("why.png", "labels.xlsx", "model.onnx"))

@@ -43,6 +43,8 @@ def pick_photos(*, local: bool = True) -> Picked | None:
             "named `normal` and `abnormal` label the photos in them, and other photos wait on the Label page."
         )
     table = TableFile(uploaded.name, uploaded.getvalue(), folder) if uploaded else folder and table_for([folder], None)
+    if table:
+        right.caption(f"Labels from {plain(table.name)}.")
     meanings = {} if table else _ask_meanings(folders_to_ask_about(sources))
     return Picked(sources, table, meanings) if (sources or table) and meanings is not None else None
 
