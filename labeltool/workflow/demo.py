@@ -11,7 +11,7 @@ from labeltool.store import arrivals, labels, photos
 from labeltool.store.arrivals import Filing
 from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import encode_jpeg
-from labeltool.workflow import rights
+from labeltool.workflow import demo_line, rights
 from labeltool.workflow.create import create_workspace
 from labeltool.workflow.local_rig import CAMERA_SETTING
 from labeltool.workflow.preparing import in_threads
@@ -43,6 +43,7 @@ def open_demo(folder: Path, profile: str, progress: Progress = unheard) -> Works
     else:
         workspace = create_workspace(folder, profile)
         workspace.set_setting(DEMO_SETTING, "unfilled")
+    demo_line.set_up(workspace)
     if workspace.setting(DEMO_SETTING) == "unfilled":
         _fill(workspace, progress)
     return workspace
