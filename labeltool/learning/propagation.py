@@ -112,7 +112,7 @@ def _held_out(prior: Prior, precision: Tensor, pull: Tensor, normalisers: Tensor
 
     It covers the values that have a family, which come first. Any others stay in every fold.
     """
-    folds = families.unique(return_inverse=True)[1] % FOLDS
+    folds = _folds(families)
     gram, target = _gathered(prior.features, precision, pull)
     guess = precision.new_empty(3, *precision.shape[:2], len(folds))
     for fold in folds.unique():
@@ -125,6 +125,12 @@ def _held_out(prior: Prior, precision: Tensor, pull: Tensor, normalisers: Tensor
         parts = prior.start[:, out] + mean, prior.noise[..., out] + variance, belief.unsqueeze(-1).expand_as(mean)
         guess[..., out] = torch.stack(parts)
     return Guess(*guess)
+
+
+def _folds(families: Tensor) -> Tensor:
+    """Dealt in a fixed shuffle. In turn, a dilution series of ten would put each level in a fold of its own."""
+    names, family = families.unique(return_inverse=True)
+    return torch.randperm(len(names), generator=torch.Generator().manual_seed(0))[family] % FOLDS
 
 
 def _without(mean: Tensor, variance: Tensor, precision: Tensor, pull: Tensor) -> tuple[Tensor, Tensor]:
