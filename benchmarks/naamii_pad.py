@@ -1,7 +1,8 @@
 """The pad reader on thumbnails of paper devices, by the authors' own split.
 
-The sample zone is the pad, and each level's swatch is the median of its training photos. Every training photo is
-labelled with its level. Run `python -m benchmarks.naamii_pad` with $LABELTOOL_DATA set.
+The sample zone is the pad, and the reference zone and the paper between the zones are constant patches. Each level's
+swatch is the median of its training photos, which are all labelled with their levels.
+Run `python -m benchmarks.naamii_pad` with $LABELTOOL_DATA set.
 """
 
 import os
@@ -16,9 +17,11 @@ from labeltool.learning.networks import build
 from labeltool.profiles import Level, Pad, Profile
 from labeltool.recipes import default_recipe
 from labeltool.records import Example, unheard
-from labeltool.vision.prepare import Preparer
+from labeltool.vision.prepare import TILE, Preparer
 
-SAMPLE_ZONE = (16, 0, 16, 16)
+SAMPLE_ZONE = (20, 4, 8, 8)
+PATCHES = ((4, 4, 8, 8), (14, 0, 4, 2), (14, 14, 4, 2))
+"""A zone's box is the area inside its dark ring."""
 LEVELS = range(1, 11)
 NORMAL = range(4, 8)
 """The authors' middle class of three, so that the verdicts' two boundaries are theirs."""
@@ -46,11 +49,12 @@ def measure(data: Path, assay: str) -> tuple[float, float]:
 
 
 def _profile(levels: tuple[Level, ...]) -> Profile:
-    return Profile(kind="cartridge", name="Paper device", pads=(Pad(name="zone", box=SAMPLE_ZONE, levels=levels),))
+    pad = Pad(name="zone", box=SAMPLE_ZONE, levels=levels)
+    return Profile(kind="cartridge", name="Paper device", pads=(pad,), patches=PATCHES)
 
 
 def _swatch(level: int, tiles: np.ndarray) -> Level:
-    colour = np.median(tiles, axis=(0, 1, 2)).round().astype(np.uint8)
+    colour = np.median(tiles[:, :TILE], axis=(0, 1, 2)).round().astype(np.uint8)
     return Level(name=str(level), colour=f"#{colour.tobytes().hex()}", normal=level in NORMAL)
 
 

@@ -17,6 +17,14 @@ def to_lab(rgb: Tensor) -> Tensor:
     return (root - 4 / 29) @ rgb.new_tensor(_TO_LAB).T
 
 
+def from_lab(lab: Tensor) -> Tensor:
+    """Back to sRGB in 0..1, clipped. It does not export."""
+    root = lab @ lab.new_tensor(_TO_LAB).inverse().T + 4 / 29
+    xyz = torch.where(root**3 > 0.008856, root**3, (root - 4 / 29) / 7.787)
+    linear = (xyz @ lab.new_tensor(_TO_XYZ).inverse().T).clamp(0, 1)
+    return torch.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)
+
+
 def squared_distances(points: Tensor, others: Tensor) -> Tensor:
     """From (..., n, d) and (..., m, d) to (..., n, m). Unlike `torch.cdist`, it exports and is smooth at zero."""
     lengths = points.square().sum(-1, keepdim=True) + others.square().sum(-1).unsqueeze(-2)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from labeltool.learning.chart import Placing
 from labeltool.learning.colours import spread_out, squared_distances
-from labeltool.learning.propagation import Guess, Likelihood, Prior, infer
+from labeltool.learning.propagation import Guess, Likelihood, Posterior, Prior, infer
 
 ANCHORS = 48
 """Colours a pad at which the correction is held. A fixed number keeps training linear in the number of labels."""
@@ -61,8 +61,8 @@ class Correction(nn.Module):
         likelihoods: Sequence[Likelihood],
         families: Tensor,
         on_sweep: Callable[[float], None],
-    ) -> Guess:
-        """Learn from (pads, N, 3) colours, and return their positions as predicted without their families' labels."""
+    ) -> Posterior:
+        """Learn from (pads, N, 3) colours."""
         self.anchors.copy_(torch.stack([row[spread_out(row, ANCHORS)] for row in colours]))
         identity = torch.eye(ANCHORS, dtype=colours.dtype)
         lower = torch.linalg.cholesky(self._likeness(self.anchors) + JITTER * identity)
@@ -74,7 +74,7 @@ class Correction(nn.Module):
         self.weights.copy_(posterior.weights)
         self.covariance.copy_(posterior.covariance)
         self.belief.copy_(posterior.belief)
-        return posterior.held_out
+        return posterior
 
     def _likeness(self, colours: Tensor) -> Tensor:
         gaps = squared_distances(colours, self.anchors) / (2 * self.reaches.square())

@@ -47,6 +47,8 @@ class Posterior(NamedTuple):
     covariance: Tensor
     belief: Tensor
     """(candidates, pads), summing to 1 for each pad."""
+    left_out: Tensor
+    """(pads, N): each value as predicted without its own label."""
     held_out: Guess
     """Each value as predicted without its family's labels."""
 
@@ -104,7 +106,8 @@ def infer(
 
         wanted_precision, wanted_pull = _match(chance, left_mean, left_variance)
         precision, pull = precision.lerp(wanted_precision, DAMPING), pull.lerp(wanted_pull, DAMPING)
-    return Posterior(weights, root.mT @ root, belief, _held_out(prior, *factors, normalisers, families))
+    left_out = prior.start + (belief.unsqueeze(-1) * _without(mean, variance, *factors)[0]).sum(0)
+    return Posterior(weights, root.mT @ root, belief, left_out, _held_out(prior, *factors, normalisers, families))
 
 
 def _held_out(prior: Prior, precision: Tensor, pull: Tensor, normalisers: Tensor, families: Tensor) -> Guess:
@@ -112,7 +115,7 @@ def _held_out(prior: Prior, precision: Tensor, pull: Tensor, normalisers: Tensor
 
     It covers the values that have a family, which come first. Any others stay in every fold.
     """
-    folds = _folds(families)
+    folds = folds_of(families)
     gram, target = _gathered(prior.features, precision, pull)
     guess = precision.new_empty(3, *precision.shape[:2], len(folds))
     for fold in folds.unique():
@@ -127,7 +130,7 @@ def _held_out(prior: Prior, precision: Tensor, pull: Tensor, normalisers: Tensor
     return Guess(*guess)
 
 
-def _folds(families: Tensor) -> Tensor:
+def folds_of(families: Tensor) -> Tensor:
     """Dealt in a fixed shuffle. In turn, a dilution series of ten would put each level in a fold of its own."""
     names, family = families.unique(return_inverse=True)
     return torch.randperm(len(names), generator=torch.Generator().manual_seed(0))[family] % FOLDS
@@ -141,7 +144,7 @@ def _without(mean: Tensor, variance: Tensor, precision: Tensor, pull: Tensor) ->
 
 def _gathered(features: Tensor, precision: Tensor, pull: Tensor) -> tuple[Tensor, Tensor]:
     """The factors' precision and pull on the weights."""
-    return features.mT @ (precision.unsqueeze(-1) * features), features.mT @ pull.unsqueeze(-1)
+    return features.mT @ (precision.unsqueeze(-1) * features), (pull.unsqueeze(-2) @ features).mT
 
 
 def _solve(gram: Tensor, target: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -155,7 +158,8 @@ def _solve(gram: Tensor, target: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 def _values(features: Tensor, weights: Tensor, root: Tensor) -> tuple[Tensor, Tensor]:
     """The mean and variance of `features @ weights`."""
-    return (features @ weights.unsqueeze(-1)).squeeze(-1), (features @ root.mT).square().sum(-1) + 1e-12
+    spread = torch.linalg.vector_norm(features @ root.mT, dim=-1)
+    return (weights.unsqueeze(-2) @ features.mT).squeeze(-2), spread.square() + 1e-12
 
 
 def _match(chance: Chance, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:

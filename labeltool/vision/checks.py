@@ -22,7 +22,7 @@ WRONG_LIGHT = "The light has a strong colour cast. Use the rig's own lamp and ca
 WRONG_PATCHES = (
     "The colour patches look wrong. Check that the cartridge is in, with no cover or glare, and capture again."
 )
-TOO_SMALL = "The photo is too small to hold the {} pad. Use photos of the size that the profile was made for."
+TOO_SMALL = "The photo is too small to hold {}. Use photos of the size that the profile was made for."
 TOO_FAR = "The cartridge is too small in the photo. Move closer or raise the resolution, and capture again."
 OUT_OF_VIEW = "{} is out of view. Centre the cartridge and capture again."
 COVERED = "The {} pad is covered. Clear the view and capture again."

@@ -19,6 +19,8 @@ REVISION = 3
 """Goes up whenever the same photo would be prepared differently, so that caches can tell."""
 
 TILE = 32
+STRIP = 4
+"""With patches but no reference photo, a row of squares this tall under each tile shows the patches nearest to it."""
 WHOLE = 96
 GREYED = 128
 
@@ -34,6 +36,7 @@ class Preparer:
     def __init__(self, profile: Profile, reference: bytes | None) -> None:
         self._profile = profile
         self._pads = geometry.quads_of(pad.box for pad in profile.pads)
+        self._patches = geometry.quads_of(() if profile.reference else profile.patches)
         self._scene = None if reference is None else _Scene(profile, decode(reference))
 
     @property
@@ -41,7 +44,9 @@ class Preparer:
         """The height and width of `Prepared.pixels`."""
         if self._profile.kind == "part":
             return parts.size_for(self._profile)[::-1]
-        return (TILE, TILE * len(self._pads)) if self._profile.pads else (WHOLE, WHOLE)
+        return (
+            (TILE + STRIP * bool(len(self._patches)), TILE * len(self._pads)) if self._profile.pads else (WHOLE, WHOLE)
+        )
 
     def prepare(self, data: bytes) -> Prepared:
         """Raises `BadPhotoError` if the bytes do not decode. Any other fault is the result's `problem`."""
@@ -71,13 +76,22 @@ class Preparer:
         return tuple(_fractions(quad, rgb) for quad in quads)
 
     def _by_boxes(self, rgb: Rgb) -> Prepared:
-        for pad, quad in zip(self._profile.pads, self._pads, strict=True):
+        names = [f"the {pad.name} pad" for pad in self._profile.pads] + ["a colour patch"] * len(self._patches)
+        for name, quad in zip(names, np.concatenate([self._pads, self._patches]), strict=True):
             if not geometry.inside(quad, size_of(rgb)).all():
-                return self._lost(checks.TOO_SMALL.format(pad.name))
+                return self._lost(checks.TOO_SMALL.format(name))
         centres = geometry.scaled(self._pads, settle.CENTRE)
         tiles = _cut_all(rgb, centres, TILE)
         glare = _first(map(checks.check_glare, self._profile.pads, tiles))
-        return _prepared(tiles, centres, rgb, checks.check_unaligned(rgb) or glare)
+        seen = _prepared(tiles, centres, rgb, checks.check_unaligned(rgb) or glare)
+        return replace(seen, pixels=np.vstack([seen.pixels, self._strip(rgb)])) if len(self._patches) else seen
+
+    def _strip(self, rgb: Rgb) -> Rgb:
+        """Nothing says what colour the patches should be, so the model is shown them. Too few repeat."""
+        gaps = np.linalg.norm(self._pads.mean(axis=1)[:, None] - self._patches.mean(axis=1), axis=2)
+        nearest = gaps.argsort(kind="stable").take(np.arange(TILE // STRIP), axis=1, mode="wrap")
+        colours = np.rint(_patch_colours(rgb, self._patches)).astype(np.uint8)[nearest.reshape(1, -1)]
+        return np.asarray(colours.repeat(STRIP, axis=0).repeat(STRIP, axis=1))
 
     def _lost(self, problem: str) -> Prepared:
         return Prepared(np.zeros((*self.shape, 3), np.uint8), (), problem)

@@ -76,7 +76,7 @@ def test_held_out_logits_follow_the_other_families_labels_and_not_their_own(kind
     mistaken = [replace(next(one for one in examples if not one.abnormal), abnormal=True, levels={})] * 12
     others = [one for one in examples if one.family != mistaken[0].family]
     network = fitted([*mistaken, *others], profile)
-    assert score(network, mistaken[0].pixels[None])["logit"] - 1 > network.held_out[:12].max() < 0
+    assert network.held_out[:12].max() < min(0, score(network, mistaken[0].pixels[None])["logit"] - 1)
     assert np.mean((network.held_out[12:] > 0) == [one.abnormal for one in others]) > 0.75
 
 

@@ -9,6 +9,7 @@ from skimage.color import rgb2lab
 
 from labeltool.learning.colours import to_lab
 from labeltool.learning.networks import score
+from labeltool.learning.propagation import folds_of
 from labeltool.records import Example
 from tests.learning.drawings import NORMAL, RAINBOW, accuracy, chart, fitted, pad, read, shifted_lot, tiles, unfitted
 
@@ -82,6 +83,16 @@ def test_levels_teach_positions_inside_the_normal_range_too(pad_reader):
     positions = score(pad_reader, np.stack([example.pixels for example in test]))["position"]
     levels = [[int(level) for level in example.levels.values()] for example in test]
     assert (positions.round().clip(0, [4, 1, 2]) == levels).mean() > 0.98
+
+
+def test_held_out_logits_match_training_again_without_each_fold_when_only_some_photos_have_levels():
+    lot = shifted_lot(60, seed=3)
+    lot = lot[:40] + plain(lot[40:])
+    held_out, folds = fitted(lot).held_out, folds_of(torch.arange(60)).numpy()
+    for fold in range(3):
+        again = fitted([one for one in lot if folds[one.family] != fold])
+        logits = score(again, np.stack([one.pixels for one in lot])[folds == fold])["logit"]
+        np.testing.assert_allclose(held_out[folds == fold], logits, atol=0.5, rtol=0.2)
 
 
 def test_one_label_in_ten_wrong_does_little_harm():

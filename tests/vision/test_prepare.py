@@ -164,7 +164,7 @@ def test_with_no_reference_boxes_are_in_the_photos_own_pixels():
     assert prepared.problem is None
     assert (prepared.pixels == (200, 120, 40)).all()
     small = Preparer(BOXES, None).prepare(encode_png(photo[:25]))
-    assert (small.regions, small.problem) == ((), checks.TOO_SMALL.format("pH"))
+    assert (small.regions, small.problem) == ((), checks.TOO_SMALL.format("the pH pad"))
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 500), (500, 2)])
