@@ -2,13 +2,15 @@
 
 import streamlit as st
 
-from labeltool.ui import hardware, serving
+from labeltool.ui import gauging, hardware, serving
 from labeltool.ui.setting_up import cartridge, first_run, region, saving
 from labeltool.ui.widgets import header
 
 FOR_CARTRIDGES = {"Cartridge": cartridge.guide}
 FOR_PARTS = {
     "Region": region.edit_region,
+    "Tolerances": gauging.edit_tolerances,
+    "Calibration": gauging.guide_calibration,
 }
 FOR_BOTH = {"Camera and port": hardware.set_up_hardware, "Versions": saving.list_versions}
 
