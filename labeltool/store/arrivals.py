@@ -59,7 +59,7 @@ def with_name(workspace: Workspace, name: str | None) -> int | None:
     return workspace.db.value(sql, {"name": name})
 
 
-def newest_take(workspace: Workspace, specimen_id: int) -> int:
+def newest_take(workspace: Workspace, specimen_id: int) -> int | None:
     return workspace.db.value("SELECT coalesce(superseded_by, id) FROM specimens WHERE id = ?", [specimen_id])
 
 

@@ -38,6 +38,11 @@ class Ticket(Record):
     def waited_s(self) -> float | None:
         return (self.at - self.wetted_at).total_seconds() if self.wetted_at else None
 
+    @property
+    def waited(self) -> str:
+        minutes, seconds = divmod(int(self.waited_s or 0), 60)
+        return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+
 
 def ticket_of(capture: Capture) -> Ticket:
     """An empty one for a capture that nobody ordered, such as the line's."""

@@ -19,7 +19,8 @@ def as_on_chart(prepared: Prepared, profile: Profile, chart: LotChart | None) ->
     for pad, tile in zip(profile.pads, tiles, strict=True):
         if len(chart.get(pad.name, ())) != len(pad.levels):
             continue
+        square = tile[: tile.shape[1]]  # Any rows below it show patches, which no lot changes.
         own = np.array([list(bytes.fromhex(colour[1:])) for colour in chart[pad.name]])
-        nearness = 1 / (((np.median(tile, axis=(0, 1)) - own) ** 2).sum(axis=1) + 1)
-        tile += np.average([level.rgb for level in pad.levels] - own, axis=0, weights=nearness)
+        nearness = 1 / (((np.median(square, axis=(0, 1)) - own) ** 2).sum(axis=1) + 1)
+        square += np.average([level.rgb for level in pad.levels] - own, axis=0, weights=nearness)
     return replace(prepared, pixels=np.rint(np.hstack(tiles)).clip(0, 255).astype(np.uint8))

@@ -1,15 +1,20 @@
 """Take photos with the rig and bring them into the workspace."""
 
-from labeltool.errors import LabeltoolError
-from labeltool.records import Reading, Record
+from labeltool.errors import BadPhotoError, LabeltoolError, RigError
+from labeltool.records import Actor, Capture, Photo, Reading, Record, Role
 from labeltool.rig.client import RigClient
-from labeltool.rig.messages import Frame, Status
-from labeltool.store import arrivals, photos, readings, specimens
+from labeltool.rig.messages import Frame, Order, Status
+from labeltool.store import arrivals, audit, controls, photos, readings, referrals, results, specimens, tickets
 from labeltool.store.arrivals import Filing
+from labeltool.store.controls import Control
+from labeltool.store.photos import Original
+from labeltool.store.tickets import Ticket
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import background
+from labeltool.workflow import background, bench, lots, rights
 from labeltool.workflow.cards import Card, make_card
 from labeltool.workflow.push import supply
+
+SAME_PICTURE = "The camera gave the very same picture as before, so it was not filed. Check the camera, and scan again."
 
 
 class LiveView(Record):
@@ -22,6 +27,8 @@ class Captured(Record):
     card: Card
     version: str | None
     """The version that gave the rig's verdict. On a test photo the card leaves that verdict out."""
+    flag: str | None
+    """Says so if the photo was early or late."""
 
 
 def live_view(workspace: Workspace) -> LiveView:
@@ -32,22 +39,25 @@ def live_view(workspace: Workspace) -> LiveView:
     return LiveView(status=status, frame=rig.frame())
 
 
-def capture(workspace: Workspace) -> Captured:
+def capture(workspace: Workspace, slot: str | None = None) -> Captured | Control:
+    """`slot` is the uid of what was scanned into the slot. With none, the photo is filed with no ID."""
+    rights.require(workspace, Role.TECHNICIAN)
     rig = RigClient(workspace.rig)
     supply(workspace, rig, wait=True)
-    taken = rig.capture()
+    ticket = bench.take_ticket(workspace, slot)
+    lot = lots.lot_for(workspace, ticket)
+    try:
+        taken = rig.capture(Order(ticket=ticket.model_dump_json(exclude_none=True), chart=lot.chart if lot else None))
+    except RigError as error:
+        raise RigError(f"{error} Then scan {ticket.name} again." if ticket.name else str(error)) from error
     collect(workspace, rig)
-    photo = readings.photo_of_capture(workspace, taken.uid)
-    specimen = specimens.get(workspace, photo.specimen_id)
-    shown = {photo.id: taken.reading} if taken.reading and specimen.split == "train" else {}
-    card = make_card(workspace, specimen, shown, first=photo)
-    return Captured(uid=taken.uid, card=card, version=taken.reading.version if taken.reading else None)
+    return controls.with_uid(workspace, taken.uid) or _captured(workspace, taken, ticket)
 
 
 def reveal(workspace: Workspace, uid: str) -> Reading | None:
     """The rig's verdict on a test photo, once a person has given theirs."""
     specimen = specimens.get(workspace, readings.photo_of_capture(workspace, uid).specimen_id)
-    if specimen.label is None:
+    if specimen.label is None or results.is_blind(workspace, specimen.id):
         raise LabeltoolError("This is a test photo. Read it yourself first.")
     return next(taken.reading for taken in readings.captures_of(workspace, specimen.id) if taken.uid == uid)
 
@@ -56,9 +66,69 @@ def collect(workspace: Workspace, rig: RigClient) -> None:
     """Empty the rig's outbox. A capture is acknowledged only once it is stored, and is stored only once."""
     for taken in rig.waiting():
         if data := rig.photo(taken):
-            original = photos.keep_original(workspace, data)
-            with workspace.db.writing():
-                photo, _ = arrivals.add_photo(workspace, original, Filing(taken.name))
-                readings.add_capture(workspace, photo, taken)
+            store(workspace, taken, data)
             rig.acknowledge(taken)
             background.note_new_photos(workspace)
+
+
+def store(workspace: Workspace, taken: Capture, data: bytes) -> None:
+    """Only its ticket says where it goes, whatever has been scanned since and whoever collects it."""
+    ticket = tickets.ticket_of(taken)
+    try:
+        original = photos.keep_original(workspace, data)
+        with workspace.db.writing():
+            if readings.has_capture(workspace, taken.uid) or controls.with_uid(workspace, taken.uid):
+                return
+            if ticket.control:
+                controls.add(workspace, original, taken, ticket, lots.control_fault(ticket, taken.reading))
+            else:
+                _store_specimen(workspace, original, taken, ticket)
+            tickets.end_timer(workspace, ticket)
+    except BadPhotoError as error:  # Left in the outbox, it would hold up every capture after it.
+        audit.note(_as_operator(workspace, ticket), "could not file a photo", f"{ticket.name or taken.name}: {error}")
+
+
+def _store_specimen(workspace: Workspace, original: Original, taken: Capture, ticket: Ticket) -> None:
+    photo = _file(workspace, original, taken, ticket)
+    readings.add_capture(workspace, photo, taken)
+    if flag := _flag(ticket):
+        referrals.refer(workspace, photo, "review", f"it was {flag.lower()}")
+
+
+def _file(workspace: Workspace, original: Original, taken: Capture, ticket: Ticket) -> Photo:
+    """An ID that was taken while this photo waited in the outbox makes it a retake too."""
+    namesake = arrivals.with_name(workspace, ticket.name)
+    earlier = arrivals.newest_take(workspace, ticket.retakes) if ticket.retakes else namesake
+    if known := photos.with_hash(workspace, original.sha256):
+        is_spoken_for = ticket.name and specimens.get(workspace, known.specimen_id).name
+        if earlier or is_spoken_for or (ticket.name and not results.get(workspace, known.specimen_id)):
+            raise BadPhotoError(SAME_PICTURE)
+    if earlier is None or ticket.adds_view:
+        return arrivals.add_photo(workspace, original, Filing(taken.name, ticket.name))[0]
+    superseded = specimens.get(workspace, earlier)
+    title = superseded.name or f"Photo {superseded.photos[0].id}"
+    was = f", which was labelled {superseded.label.verdict}" if superseded.label else ""
+    audit.note(_as_operator(workspace, ticket), "retook a specimen", title + was)
+    return arrivals.add_retake(workspace, original, taken.name, superseded)
+
+
+def _flag(ticket: Ticket) -> str | None:
+    mistimed = ticket.timing in ("early", "late")
+    return f"Photographed {ticket.timing}, {ticket.waited} after wetting" if mistimed else None
+
+
+def _as_operator(workspace: Workspace, ticket: Ticket) -> Workspace:
+    return workspace.acting_as(Actor(ticket.operator or "Rig"))
+
+
+def _captured(workspace: Workspace, taken: Capture, ticket: Ticket) -> Captured:
+    if not readings.has_capture(workspace, taken.uid):
+        raise BadPhotoError(SAME_PICTURE)
+    photo = readings.photo_of_capture(workspace, taken.uid)
+    specimen = specimens.get(workspace, photo.specimen_id)
+    latest = {view.id: readings.latest_capture(workspace, view) for view in specimen.photos}
+    shown = {view: one.reading for view, one in latest.items() if one and one.reading and specimen.split == "train"}
+    card = make_card(workspace, specimen, shown, first=None if len(shown) == len(latest) else photo)
+    return Captured(
+        uid=taken.uid, card=card, version=taken.reading.version if taken.reading else None, flag=_flag(ticket)
+    )

@@ -1,3 +1,5 @@
+import { Bench } from "./bench.js";
+import { ask } from "./controls.js";
 import { Deck } from "./deck.js";
 import { WORDS, el, modelName, remark, sleep, state } from "./dom.js";
 import { decodePictures, dropPictures, fetchPictures } from "./hand.js";
@@ -11,13 +13,19 @@ export class CaptureDeck extends Deck {
   #live = null;
   #status = null;
   #capturing = false;
+  #showing = null;
+  #slotSeen = null;
+  /** A card that left the screen with no answer. */
+  #leftOver = null;
 
   start() {
     this.inset = new Pane(this.part("pictures"));
     this.inset.element.classList.add("inset");
     this.inset.heading.textContent = "● Live";
+    this.bench = new Bench(this);
     super.start();
     this.#watch();
+    this.bench.watch();
   }
 
   actions() {
@@ -26,11 +34,87 @@ export class CaptureDeck extends Deck {
       { keys: [" "], cap: "Space", text: "Capture", look: "primary", enabled, run: () => this.#capture() },
       acceptAction(this, "Confirm"),
       ...this.verdictActions(),
-      ...this.toolActions(),
+      ...this.#benchActions(),
+      ...this.toolActions().map((action) => ({
+        ...action,
+        shown: () => Boolean(this.card || !this.#slot) && ask(action.shown ?? true),
+      })),
     ];
   }
 
+  #benchActions() {
+    const { bench } = this;
+    const earlier = () => this.#slot?.repeats ?? this.card?.id;
+    const again = (key, way, text, shown) => ({
+      keys: [key],
+      cap: key.toUpperCase(),
+      text,
+      shown,
+      enabled: earlier,
+      run: () => this.#again(earlier(), way),
+    });
+    const repeated = () => Boolean(this.#slot?.repeats);
+    return [
+      { keys: ["i"], run: () => bench.field.focus() },
+      again("r", "retake", () => (repeated() && bench.state.timed ? "Retake, same cartridge" : "Retake"), true),
+      again("w", "rewet", "Retake, newly wetted", () => repeated() && bench.state.timed),
+      again("o", "view", "Another view", () => repeated() && this.data.kind === "part"),
+      {
+        keys: ["escape"],
+        cap: "Esc",
+        text: "Clear the ID",
+        shown: () => Boolean(this.#slot),
+        run: () => bench.do("empty"),
+      },
+    ];
+  }
+
+  get #slot() {
+    return this.bench.state.slot;
+  }
+
+  async #again(id, way) {
+    if (!(await this.bench.do("again", { id, way }))) return;
+    if (way !== "view") this.given = this.given.filter(({ cards }) => cards[0].id !== id);
+    const next = this.#slot ? "Press Space when it is in place." : "The timer is running.";
+    this.say(way === "view" ? next : `${next} The earlier photo is kept, and superseded.`);
+  }
+
+  scanned(text) {
+    this.bench.scan(text);
+  }
+
+  /** With another ID in the slot, the last result leaves the screen: a key must not be taken as meant for it. */
+  benchChanged() {
+    const arrived = this.#slot && this.#slot.uid !== this.#slotSeen;
+    this.#slotSeen = this.#slot?.uid;
+    if (arrived && !this.#capturing) this.#putAway();
+    this.draw();
+  }
+
+  #putAway() {
+    this.#showing = null;
+    if (this.card && !this.#slot?.retake) this.#leftOver = this.card;
+    this.present(null);
+  }
+
+  due() {
+    if (this.#live && !this.#capturing && !this.card) this.#capture();
+  }
+
+  draw() {
+    super.draw();
+    if (!this.card) this.chart.show(null, null, this.bench.state.chart);
+  }
+
   states() {
+    const flag = this.card?.flag ? [el("span", "state unsure", `⚠ ${this.card.flag}`)] : [];
+    const trial =
+      this.#status?.trial && !flag.length ? [el("span", "why", "Trial model: a person confirms every result")] : [];
+    return [...this.#result(), ...flag, ...trial];
+  }
+
+  #result() {
     const { card, reading } = this;
     if (this.#capturing) return remark("Reading…");
     if (reading)
@@ -60,6 +144,7 @@ export class CaptureDeck extends Deck {
     if (!card.test || !card.version) return;
     const [answer] = this.given.at(-1).answers;
     await this.outbox.send();
+    if (this.given.at(-1)?.answers[0] !== answer) return;
     const reading = await this.api.get(`/rig/captures/${card.capture}`).catch(() => null);
     if (!reading || this.given.at(-1)?.answers[0] !== answer) return;
     card.views[0].reading = reading; // After this, an undo cannot lead to a reading that counts as blind.
@@ -80,26 +165,43 @@ export class CaptureDeck extends Deck {
   }
 
   async #capture() {
-    const unanswered = this.card;
     this.#capturing = true;
-    this.present(null);
+    this.bench.disarm();
+    this.#putAway();
     try {
-      const { uid, card, version } = await this.api.post("/rig/captures");
-      await this.#show(Object.assign(card, { capture: uid, version }));
-      this.say(unanswered ? `${unanswered.title} was not confirmed. It waits on the Label page.` : "");
+      if (await this.bench.settled()) await this.#take();
     } catch (error) {
       this.say(error.refused ? error.message : "The app did not answer. Capture again.", true);
     }
     this.#capturing = false;
     this.draw();
+    this.bench.look();
+  }
+
+  async #take() {
+    const slot = this.#slot;
+    const taken = await this.api.post(slot ? `/rig/captures/of/${slot.uid}` : "/rig/captures");
+    this.bench.emptied(slot);
+    if (!taken.card) {
+      const outcome = taken.fault
+        ? `▲ The ${taken.kind} control failed. ${taken.fault}`
+        : `✓ The ${taken.kind} control passed.`;
+      return this.say(outcome, Boolean(taken.fault));
+    }
+    const { uid, card, version, flag } = taken;
+    await this.#show(Object.assign(card, { capture: uid, version, flag }));
+    this.say(this.#leftOver ? `${this.#leftOver.title} was not confirmed. It waits on the Label page.` : "");
+    this.#leftOver = null;
   }
 
   async #show(card, earlier) {
-    if (this.decoded) dropPictures(this.decoded);
-    this.decoded = card;
-    await fetchPictures(this.api, card);
-    await decodePictures(card);
-    this.present(card, earlier);
+    if (this.decoded && this.decoded !== card) dropPictures(this.decoded);
+    this.decoded = this.#showing = card;
+    if (!card.ready) {
+      await fetchPictures(this.api, card);
+      await decodePictures(card);
+    }
+    if (this.#showing === card) this.present(card, earlier);
   }
 
   async #watch() {

@@ -10,6 +10,7 @@ export class Chart {
   #chosen = 0;
   #reading = null;
   #caption = "";
+  #whose = el("strong", "", "This lot's own chart · ");
 
   constructor(element, pads) {
     this.pads = pads;
@@ -17,8 +18,10 @@ export class Chart {
     this.rows = pads.map((pad, index) => this.#row(pad, index));
     element.hidden = !pads.length;
     element.append(...this.rows.map((row) => row.element));
+    this.#paint(null);
     if (this.hasLevels) {
       const key = [
+        this.#whose,
         el("b", "", "✓ white"),
         " normal range · ◆ the model's reading",
         el("span", "", " · click a swatch to set a level"),
@@ -27,8 +30,9 @@ export class Chart {
     }
   }
 
-  /** `sprite` holds a square tile of each pad, side by side. */
-  show(sprite, reading) {
+  /** `sprite` holds a square tile of each pad, side by side. `own` is a lot's own colours, by pad name. */
+  show(sprite, reading, own) {
+    this.#paint(own);
     this.#reading = reading;
     this.#caption = sprite ? "photo" : "";
     this.rows.forEach(({ canvas }, index) => {
@@ -41,7 +45,10 @@ export class Chart {
   }
 
   reset(levels = {}) {
-    this.levels = new Map(Object.entries(levels));
+    // A pad or a level may have been renamed since.
+    const onChart = ([name, level]) =>
+      this.pads.some((pad) => pad.name === name && pad.levels.some((one) => one.name === level));
+    this.levels = new Map(Object.entries(levels).filter(onChart));
     this.#chosen = 0;
   }
 
@@ -70,6 +77,14 @@ export class Chart {
     );
   }
 
+  #paint(own) {
+    this.pads.forEach(({ name, levels }, padIndex) => {
+      const colours = own?.[name]?.length === levels.length ? own[name] : levels.map((level) => level.colour);
+      this.rows[padIndex].swatches.forEach((swatch, index) => (swatch.firstChild.style.background = colours[index]));
+    });
+    this.#whose.hidden = !own;
+  }
+
   #set(padIndex, index) {
     const { name, levels } = this.pads[padIndex];
     this.#chosen = padIndex;
@@ -83,7 +98,6 @@ export class Chart {
     const verdict = el("small");
     const swatches = pad.levels.map((level, index) => {
       const colour = el("span", "colour");
-      colour.style.background = level.colour;
       const text = el("small", "", `${level.normal ? "✓" : ""}${level.name}`);
       const digit = index < 9 ? [el("span", "digit", index + 1)] : [];
       const swatch = el(

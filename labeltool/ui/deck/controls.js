@@ -1,6 +1,7 @@
 // The deck's actions, each with a key and a button.
 
 import { el } from "./dom.js";
+import { Scanner } from "./scanner.js";
 
 const DOUBLE_CLICK_MS = 350;
 
@@ -10,10 +11,12 @@ export class Controls {
 
   /**
    * An action has `keys` (by lower-case name) and `run(event, index of the key)`. With `text` and `cap` it gets a
-   * button. `text`, `enabled` and `shown` may be functions, which `update()` asks again.
+   * button. `text`, `enabled` and `shown` may be functions, which `update()` asks again. One that is `instant` does
+   * not wait to see whether its key was a scanner's, so the deck must be able to take it back.
    */
-  constructor(root, actions, signal) {
+  constructor(root, actions, signal, deck) {
     this.actions = actions;
+    this.scanner = new Scanner(deck);
     for (const action of actions.filter(({ text }) => text)) {
       const text = el("span");
       const button = el("button", action.look, el("kbd", "", action.cap), text);
@@ -27,7 +30,7 @@ export class Controls {
       event.preventDefault();
       root.focus({ preventScroll: true });
     });
-    document.addEventListener("keydown", (event) => root.isConnected && this.#press(event), { signal });
+    addEventListener("keydown", (event) => root.isConnected && this.#press(event), { signal, capture: true });
     root.focus({ preventScroll: true });
   }
 
@@ -54,13 +57,19 @@ export class Controls {
       ? key.startsWith("arrow")
       : target.matches?.("button, a") && ["enter", " "].includes(key);
     const action = this.actions.find(({ keys, shown }) => keys.includes(key) && ask(shown ?? true));
-    if (typing || native || !action) return;
+    if (typing) return;
+    const scanned = this.scanner.takes(event);
+    if (scanned || (key.length === 1 && !native)) event.stopPropagation(); // Streamlit has shortcuts of its own.
+    if (scanned) return event.preventDefault();
+    if (native || !action) return;
     event.preventDefault();
-    if (!event.repeat && ask(action.enabled ?? true)) action.run(event, action.keys.indexOf(key));
+    const run = () => !event.repeat && ask(action.enabled ?? true) && action.run(event, action.keys.indexOf(key));
+    if (action.instant) run();
+    else this.scanner.whenSure(event, run);
   }
 }
 
-const ask = (value) => (typeof value === "function" ? value() : value);
+export const ask = (value) => (typeof value === "function" ? value() : value);
 
 /** Digits, and letters on a keyboard that has no Latin ones, go by the key's place. */
 function nameOf({ key = "", code = "", ctrlKey, metaKey, altKey }) {
