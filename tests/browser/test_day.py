@@ -1,0 +1,146 @@
+"""A technician's day: scanner, timers, lots, controls and records."""
+
+import shutil
+from datetime import date
+
+import pytest
+from playwright.sync_api import expect
+
+from labeltool.store import audit, photos, results, specimens
+from labeltool.store.workspace import Workspace
+from labeltool.workflow import local_rig, lots
+from tests.browser.driving import READY, all_saved, capture, press, showing
+from tests.lab import NEXT_YEAR, let_pass, read_between
+from tests.serving import App, eventually
+from tests.specimens import say, specimen_of, verdict_of
+
+# All in one task of the page, so that a busy computer cannot slow the scanner down to a typist's pace.
+SCANNER = """(text) => {
+    let target = document.activeElement;
+    while (target.shadowRoot?.activeElement) target = target.shadowRoot.activeElement;
+    const events = [...text, "Enter", "Enter"].map(
+        (key) => new KeyboardEvent("keydown", {key, bubbles: true, composed: true, cancelable: true}));
+    return events.map((event) => target.dispatchEvent(event)).at(-1);
+}"""
+
+
+def scan(page, text):
+    page.wait_for_timeout(100)
+    assert not page.evaluate(SCANNER, text), "its Enter would have pressed whatever had the focus"
+
+
+@pytest.fixture(scope="module")
+def served(trained_folder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("day")
+    workspace = Workspace(shutil.copytree(trained_folder, folder / "lab"))
+    workspace.set_setting(local_rig.CAMERA_SETTING, "simulator:1")
+    with App.serving(workspace.folder) as app:
+        eventually(lambda: local_rig.status(workspace))
+        yield workspace, app.url
+
+
+def label_count(workspace):
+    return workspace.db.value("SELECT count(*) FROM labels")
+
+
+def test_a_scanner_fires_no_shortcut_on_label_or_review_whatever_its_first_key(page, served):
+    workspace, url = served
+    for specimen in specimens.labelled(workspace, "train")[:4]:
+        say(workspace, specimen.photos[0], action="undo", undoes=specimen.label.uid)
+    before = label_count(workspace)
+    for name in ("review", "label"):
+        page.goto(f"{url}/{name}")
+        photo, buttons = showing(page), page.locator(".deck footer").inner_text()
+        for code in ("NA 1207", "A", "US", "S-77", "Z9", "31415", "B12", "M3"):
+            page.get_by_test_id("stTopNavLink").first.focus()
+            scan(page, code)
+            expect(page.locator(".notice")).to_contain_text(f"Scanned {code}.")
+            expect(page.locator(READY)).to_have_attribute("data-photo", str(photo))
+        expect(page.locator(".swatch.set")).to_have_count(0)
+        assert page.locator(".deck footer").inner_text() == buttons
+        all_saved(page)
+    assert label_count(workspace) == before
+    press(page, "a")
+    all_saved(page)
+    assert (label_count(workspace), verdict_of(workspace, photos.get(workspace, photo))) == (before + 1, "abnormal")
+
+
+def test_ids_a_repeat_timers_and_a_reload(page, served):
+    workspace, url = served
+    page.goto(f"{url}/capture")
+    unconfirmed = photos.get(workspace, capture(page))
+    scan(page, "N-<b>1")
+    expect(page.locator(".slot")).to_have_text("In the rig: N-<b>1")
+    first = photos.get(workspace, capture(page))
+    assert (verdict_of(workspace, unconfirmed), specimen_of(workspace, first).name) == (None, "N-<b>1")
+
+    page.get_by_label("Specimen ID").fill("n-<b>1")
+    page.keyboard.press("Enter")
+    expect(page.locator(".warning")).to_contain_text("Repeated ID")
+    page.keyboard.press("Space")
+    expect(page.locator(".notice")).to_contain_text("already has a photo")
+    page.keyboard.press("r")
+    expect(page.locator(".slot")).to_have_text("Retake of N-<b>1")
+    assert results.superseded(workspace, photos.get(workspace, capture(page)).specimen_id) == [first.specimen_id]
+
+    read_between(workspace, 600, 900)
+    for count, name in enumerate(("A-1", "A-2"), 1):
+        scan(page, name)
+        expect(page.locator(".timer.waiting")).to_have_count(count)
+    page.reload()
+    expect(page.locator(".timer.waiting")).to_have_count(2)
+    last = photos.last_id(workspace)
+    let_pass(workspace, 601)
+    expect(page.locator(".timer.due")).to_have_count(2)
+    expect(page.locator(".notice")).to_contain_text("is ready to read")
+    page.wait_for_timeout(2500)
+    assert photos.last_id(workspace) == last
+    for name, timing in (("A-2", "on time"), ("A-1", "late")):
+        scan(page, name)
+        expect(page.locator(".title")).to_have_text(name)
+        result = results.get(workspace, photos.get(workspace, showing(page)).specimen_id)
+        assert (result.title, result.timing) == (name, timing)
+        let_pass(workspace, 300)
+    expect(page.locator(".states")).to_contain_text("Photographed late")
+
+    page.goto(f"{url}/records")
+    page.get_by_label("Specimen", exact=True).fill("n-<")
+    page.keyboard.press("Enter")
+    expect(page.locator(".record h2")).to_have_text("N-<b>1")
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="Open to print").locator("visible=true").click()
+    expect(opened.value.get_by_text("superseded by a retake")).to_be_visible()
+    assert opened.value.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True, True]
+
+
+def test_a_new_lot_is_stopped_until_its_controls_or_an_override(page, served):
+    workspace, url = served
+    read_between(workspace, 0, 900)
+    page.goto(f"{url}/lots")
+    page.get_by_role("radio", name="Lots and controls").click()
+    page.get_by_label("Lot number").fill("L*7*")
+    page.get_by_role("button", name="Open this lot").click()
+    expect(page.get_by_text("Give the expiry date")).to_be_visible()
+    lots.open_lot(workspace, "L*7*", NEXT_YEAR)
+
+    page.goto(f"{url}/capture")
+    expect(page.locator(".warning")).to_contain_text("Lot L*7* is stopped")
+    scan(page, "B-1")
+    expect(page.locator(".notice")).to_contain_text("Run today's normal and abnormal controls")
+    page.get_by_role("button", name="○ Normal control due").click()
+    expect(page.locator(".timer")).to_have_count(1)
+    let_pass(workspace, 5)
+    page.locator(".timer button").first.click()
+    expect(page.locator(".control.due")).to_have_count(1)
+
+    page.goto(f"{url}/lots")
+    expect(page.get_by_text("Limits are drawn once")).to_be_visible()
+    page.get_by_role("button", name="Override").click()
+    page.get_by_label("Why it may be used today").fill("Court deadline")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Overridden until midnight")).to_be_visible()
+    (entry,) = audit.find(workspace, audit.Search((date.today(),) * 2, action="overrode a stop"), count=2)
+    assert entry.detail.endswith("Reason: Court deadline")
+    page.goto(f"{url}/capture")
+    capture(page)
+    assert results.get(workspace, photos.get(workspace, showing(page)).specimen_id).lot == "L*7*"
