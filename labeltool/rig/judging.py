@@ -31,7 +31,7 @@ class Judgement:
 
     def add(self, view: int, photo: bytes, *, measured: bool) -> None:
         if measured:
-            self._measurements.append(self._pool.submit(lambda: measure(decode(photo), self._profile.region)))
+            self._measurements.append(self._pool.submit(self._measure, photo))
         if self._model.classifier:
             self._readings[view] = self._pool.submit(self._model.classifier.read, photo)
 
@@ -50,6 +50,10 @@ class Judgement:
         for unwanted in futures:
             unwanted.cancel()
         return part.model_copy(update={"judged": judged, "why": why})
+
+    def _measure(self, photo: bytes) -> Measurement:
+        calibration = self._profile.calibration
+        return measure(decode(photo), self._profile.region, linear=bool(calibration and calibration.linear))
 
     def _with_findings(self, part: Part) -> Part:
         measurements = tuple(future.result(self._seconds_left()) for future in self._measurements)

@@ -43,11 +43,11 @@ def collect(workspace: Workspace) -> None:
     rig = RigClient(workspace.rig)
     status = rig.status()
     send_settings(workspace, rig, status)
-    if status.waiting:
-        capture.collect(workspace, rig)
     for parcel in rig.parcels() if status.line.waiting else ():
         _store(workspace, rig, parcel)
         rig.acknowledge_part(parcel.part)
+    if status.waiting:
+        capture.collect(workspace, rig)
 
 
 def timing_of(workspace: Workspace) -> Timing:

@@ -54,5 +54,5 @@ def _check_line(workspace: Workspace, status: Status) -> list[Check]:
     if alarm := status.line.alarm:
         found.append(f"{alarm.message} Then acknowledge the alarm on the Rig page.")
     if not workspace.profile.calibration:
-        found.append("There is no calibration, so parts are sorted on defects only. Calibrate on the Rig page.")
+        found.append("There is no calibration, so parts are sorted on defects only. Calibrate on the Set-up page.")
     return [Check(subject="line", state="warning", message=message) for message in found]

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from labeltool.errors import CameraError
-from labeltool.rig.camera import open_camera
+from labeltool.rig.camera import open_camera, usb
 from labeltool.vision.decode import decode, encode_jpeg, encode_png
 
 RED, GREEN, BLUE = (200, 30, 30), (30, 200, 30), (30, 30, 200)
@@ -244,3 +244,85 @@ def test_a_password_is_never_shown(opened, capfd, url):
         camera.close()
     assert camera.description == f"The camera at {host}"
     assert "secret" not in message + "".join(capfd.readouterr())
+
+
+class Webcam:
+    """Stands in for `cv2.VideoCapture` on a V4L2 device. On automatic, it makes any light look the same."""
+
+    def __init__(self, reported_exposure=100, fixed=()):
+        self.light, self.colour, self.queued, self.fixed = 1, RED, [], fixed
+        self.settings = {
+            cv2.CAP_PROP_AUTO_EXPOSURE: 3,
+            cv2.CAP_PROP_AUTO_WB: 1,
+            cv2.CAP_PROP_EXPOSURE: reported_exposure,
+        }
+        self.flowing = threading.Event()
+        self.flowing.set()
+        self.isOpened, self.getBackendName, self.release = lambda: True, lambda: "V4L2", lambda: None
+
+    def get(self, setting):
+        return self.settings.get(setting, 0)
+
+    def set(self, setting, value):
+        if setting not in self.fixed:
+            self.settings[setting] = value
+        return setting not in self.fixed
+
+    def read(self):
+        self.flowing.wait()
+        if self.queued:
+            return True, self.queued.pop()
+        time.sleep(0.04)
+        manual = self.get(cv2.CAP_PROP_AUTO_EXPOSURE) == 1
+        gain = self.light * self.get(cv2.CAP_PROP_EXPOSURE) / 100 if manual else 1
+        return True, (scene(self.colour[::-1]) * gain).astype(np.uint8)
+
+
+@pytest.fixture
+def plug_in(opened, monkeypatch):
+    def plug(webcam):
+        monkeypatch.setattr(cv2, "VideoCapture", lambda number: webcam)
+        monkeypatch.setattr(usb, "ADAPT_S", 0.1)
+        camera = opened("0")
+        eventually(camera.capture)
+        return camera
+
+    return plug
+
+
+def test_a_usb_camera_is_asked_for_its_largest_picture_and_is_locked_at_the_first_photo(plug_in):
+    camera = plug_in(webcam := Webcam())
+    webcam.light = 0.5
+    assert shows(decode(camera.capture().data), np.multiply(RED, 0.5))
+    assert (camera.caution, webcam.get(cv2.CAP_PROP_AUTO_WB)) == (None, 0)
+    assert webcam.get(cv2.CAP_PROP_FRAME_WIDTH) > 2592
+
+
+@pytest.mark.parametrize(
+    ("webcam", "loose"),
+    [({"reported_exposure": 20}, "exposure."), ({"fixed": [cv2.CAP_PROP_AUTO_WB]}, "white balance.")],
+)
+def test_a_lock_that_is_refused_or_spoils_the_picture_is_undone_and_reported(plug_in, webcam, loose):
+    camera = plug_in(Webcam(**webcam))
+    assert f"would not lock its {loose}" in camera.caution
+    assert shows(decode(camera.capture().data), RED)
+
+
+def test_frames_that_queued_while_the_computer_was_busy_are_not_captured(plug_in):
+    camera = plug_in(webcam := Webcam())
+    webcam.flowing.clear()
+    time.sleep(0.3)
+    webcam.queued, webcam.colour = [scene(RED[::-1], (320, 240)) for _ in range(8)], BLUE
+    threading.Timer(0.05, webcam.flowing.set).start()
+    assert shows(decode(camera.capture().data), BLUE)
+
+
+def test_a_failed_camera_is_noticed_with_nobody_asking_for_a_picture(opened, stream):
+    camera = opened(stream.url)
+    eventually(camera.capture)
+    stream.state = "frozen"
+    time.sleep(2)
+    with pytest.raises(CameraError, match="frozen"):
+        while True:
+            camera.check()
+            time.sleep(0.05)

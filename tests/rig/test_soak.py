@@ -2,6 +2,8 @@ import itertools
 import sys
 from dataclasses import replace
 
+import pytest
+
 from benchmarks.line_soak import FAULTS, Soak, breaches
 from labeltool.line_records import Bin
 from labeltool.rig.simulator import Screw
@@ -16,6 +18,7 @@ keep_collecting(Workspace(pathlib.Path(sys.argv[1])), threading.Event())
 SCREWS = [Screw(scale=1), Screw(scale=1.05), Screw(scale=0.95), Screw("neck", scale=1)]
 
 
+@pytest.mark.timeout(900)
 def test_the_whole_line_on_the_compiled_firmware_survives_every_fault(firmware, tmp_path):
     bundles = [dyed.bundle(tmp_path, name) for name in ("v1", "v2")]
     screws = map(replace, itertools.cycle(SCREWS))
