@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import streamlit as st
 
+from labeltool.store.days import local
 from labeltool.store.workspace import Workspace
-from labeltool.ui.exchange import local_time
 from labeltool.ui.photo_picker import typed_path
 from labeltool.ui.widgets import carrying_on, plain, progress_bar
 from labeltool.workflow import backup
@@ -19,7 +19,7 @@ def show_last(workspace: Workspace) -> None:
     if (last := backup.last_backup(workspace)) is None:
         st.warning("No backup has been made yet.", icon=":material/warning:")
         return
-    said = f"The last backup was made on {local_time(last.made_at)}: {plain(last.path)} ({last.size})."
+    said = f"The last backup was made on {local(last.made_at)}: {plain(last.path)} ({last.size})."
     days = (datetime.now(UTC) - datetime.fromisoformat(last.made_at)).days
     if days >= OLD_DAYS:
         st.warning(f"{said} That is {days} days ago.", icon=":material/warning:")
@@ -29,7 +29,9 @@ def show_last(workspace: Workspace) -> None:
 
 def back_up(workspace: Workspace) -> None:
     st.markdown("**Back up**")
-    st.caption("One file with every photo, label, record and model. People can carry on working meanwhile.")
+    st.caption(
+        "One file with every photo, label, record and model. Stay on this page until it is done. Others can work."
+    )
     folder = typed_path("Folder, best on another disk", backup.usual_folder(workspace), key="backup_folder")
     if st.button("Back up now", type="primary", icon=":material/backup:", disabled=folder is None) and folder:
         with carrying_on(), progress_bar() as progress:

@@ -6,6 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from labeltool.records import Role
+from labeltool.store import days
 from labeltool.store.workspace import Workspace
 from labeltool.ui.photo_picker import typed_path
 from labeltool.ui.widgets import attempt, carrying_on, plain, progress_bar
@@ -13,10 +14,6 @@ from labeltool.workflow import export, predict, rights, watching
 from labeltool.workflow.export_model import exportable_versions, model_archive
 
 DOWNLOAD = ":material/download:"
-
-
-def local_time(at: str) -> str:
-    return f"{datetime.fromisoformat(at).astimezone():%Y-%m-%d %H:%M}"
 
 
 def watched_folder(workspace: Workspace) -> None:
@@ -61,7 +58,7 @@ def _arrivals(workspace: Workspace) -> None:
         st.success(f"Watching {plain(folder)}", icon=":material/visibility:")
     for file in watching.latest(workspace):
         state = f":red[:material/error: Not added.] {plain(file.problem)}" if file.problem else ":material/check: Added"
-        st.markdown(f":gray[{local_time(file.at)}] &nbsp; **{plain(Path(file.path).name)}** &nbsp; {state}")
+        st.markdown(f":gray[{days.local(file.at)}] &nbsp; **{plain(Path(file.path).name)}** &nbsp; {state}")
 
 
 def _labels(workspace: Workspace) -> None:

@@ -17,6 +17,7 @@ from labeltool.workflow.importing import import_photos, table_for
 from labeltool.workflow.label_tables import TABLE_SUFFIXES
 from labeltool.workflow.matching import TableFile
 from labeltool.workflow.sources import CLASS_FOLDERS, Meanings, Source, find_sources, folders_to_ask_about
+from labeltool.workflow.tables import MAX_TABLE_BYTES
 
 FOLDERS_ASKED_AT_ONCE = 12
 LINES_SHOWN = 500
@@ -37,7 +38,12 @@ def pick_photos(*, local: bool = True) -> Picked | None:
     with left:
         sources, folder = _pick_sources(batch, local=local)
     with right:
-        uploaded = st.file_uploader("Label table, if you have one", type=TABLE_SUFFIXES, key=f"table {batch}")
+        uploaded = st.file_uploader(
+            "Label table, if you have one",
+            TABLE_SUFFIXES,
+            max_upload_size=MAX_TABLE_BYTES // 10**6,
+            key=f"table {batch}",
+        )
         st.caption(
             "CSV or Excel with the columns `file` and `label`, or an export of Label Studio. Without one, folders "
             "named `normal` and `abnormal` label the photos in them, and other photos wait on the Label page."

@@ -143,7 +143,8 @@ def _copied(workspace: Workspace, folder: Path, problems: list[str], progress: P
     for page in _views(workspace, unheard):
         copies = {}
         for (specimen, photo), copy in zip(page, in_threads(lambda view: _copy(workspace, view[1]), page), strict=True):
-            progress(min((done := done + 1) / total, 1), f"Exporting photo {done:,} of {total:,}")
+            if (done := done + 1) % 10 == 1:
+                progress(min(done / total, 1), f"Exporting photo {done:,} of {total:,}")
             if isinstance(copy, BadPhotoError):
                 problems.append(f"{photo.name}: {copy}")
                 continue

@@ -35,7 +35,9 @@ def open_table(path: Path) -> TableFile:
 
 def table_for(paths: Sequence[Path], named: Path | None) -> TableFile | None:
     """The table that was named or else, for exported class folders, their own: it knows more than their names do."""
-    if tables := [path for path in paths if path.suffix.casefold() in TABLE_SUFFIXES and not path.is_dir()]:
+    if tables := [
+        path for path in paths if path.suffix.casefold() in set(TABLE_SUFFIXES) - {".txt"} and path.is_file()
+    ]:
         raise LabeltoolError(f"{tables[0]} is a table. Give it as --labels {tables[0]}.")
     own = paths[0] / export.TABLE_NAME if len(paths) == 1 else None
     path = named or (own if own and own.is_file() and export.is_ours(own) else None)

@@ -23,7 +23,7 @@ VERDICTS = {
     "unreadable": Verdict.UNREADABLE,
 }
 _SPLITS: dict[str, Split] = {"train": "train", "test": "test"}
-_ROUNDED_BY_EXCEL = re.compile(r"\d([.,]\d+)?E\+\d\d")
+_SPOILED_BY_EXCEL = re.compile(r"\d([.,]\d+)?E\+\d\d|#N/A|#[A-Z/0]+[!?]|#{3,}")
 
 
 @dataclass(slots=True)
@@ -69,9 +69,9 @@ def _lost_cells(values: dict[str, str]) -> list[str]:
     """Taken as they stand, `#N/A` or `1.23E+11` would make many specimens one."""
     faults = [f"its {column} cell {text}" for column, text in values.items() if isinstance(text, Unusable)]
     for column in ("specimen", "group"):
-        if column in values and _ROUNDED_BY_EXCEL.fullmatch(values[column]):
+        if column in values and _SPOILED_BY_EXCEL.fullmatch(values[column]):
             faults.append(
-                f"its {column} {values[column]} was rounded by the spreadsheet. Format the column as text, "
+                f"its {column} {values[column]} was rounded or lost by the spreadsheet. Format the column as text, "
                 "and type it again."
             )
     return faults

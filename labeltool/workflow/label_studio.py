@@ -14,6 +14,7 @@ from labeltool.errors import LabeltoolError, first_fault
 from labeltool.workflow.label_rows import VERDICTS, LabelTable
 from labeltool.workflow.levels import fold
 from labeltool.workflow.sources import is_photo_name
+from labeltool.workflow.tables import MAX_TABLE_ROWS, too_large
 
 TELLTALES = {"annotation_id", "annotator"}
 """Columns that only its CSV has."""
@@ -22,6 +23,7 @@ Flat = tuple[str, dict[str, Any]]
 """An annotation's place in the file, then its task's data and its answers by name, as JSON_MIN has them."""
 
 _BOOKKEEPING = {*TELLTALES, "id", "created_at", "updated_at", "lead_time"}
+_FILING = {"specimen", "group", "split"}
 _UPLOAD = re.compile(r"(?:^|/)upload/(?:\d+/)?([0-9a-f]{8}-([^/]+))$")
 
 
@@ -78,12 +80,16 @@ def add_json(table: LabelTable, data: bytes, name: str) -> None:
 
 
 def add_flat(table: LabelTable, annotations: Sequence[Flat], name: str) -> None:
+    if len(annotations) > MAX_TABLE_ROWS:
+        raise too_large(name)
     pads = {fold(pad.name): pad.name for pad in table.profile.pads if pad.levels}
     control = _verdict_control(annotations, name, pads)
-    columns = pads | {"specimen": "specimen", "group": "group", "split": "split", fold(control): "label"}
+    columns = pads | {column: column for column in _FILING} | {fold(control): "label"}
     for place, said in annotations:
         values = {columns[fold(key)]: _choice(value) for key, value in said.items() if fold(key) in columns}
-        values["file"], upload_name = _file_of(said)
+        if not said.get("annotation_id", True):  # Then it is the task's own data, and not anyone's answer.
+            values = {column: values[column] for column in _FILING & values.keys()}
+        values["file"], upload_name = _file_of(_address(said))
         if boxes := _boxes(table, place, said):
             values["boxes"] = json.dumps(boxes)
         table.add(place, {column: text for column, text in values.items() if text}, upload_name)
@@ -93,13 +99,14 @@ def _flattened(table: LabelTable, tasks: list[_Task], name: str) -> Iterator[Fla
     """Predictions and drafts are nobody's verdict, so they are not read."""
     for number, task in enumerate(tasks, 1):
         place, given = f"{name} task {task.id or number}", [one for one in task.annotations if not one.was_cancelled]
+        address = _address(task.data)
         if len(given) < len(task.annotations):
-            table.notes.append(f"{place}, {_file_of(task.data)[0]}: Someone skipped it, which is not a label.")
+            table.notes.append(f"{place}, {_file_of(address)[0]}: Someone skipped it, which is not a label.")
         for annotation in given or [_Annotation()]:
             answers: dict[str, list[dict[str, Any]]] = {}
             for result in annotation.result:
                 answers.setdefault(result.from_name, []).append(result.value)
-            yield place, {key: value for key, value in task.data.items() if fold(key) != "label"} | answers
+            yield place, {key: task.data[key] for key in _FILING & task.data.keys()} | {"image": address} | answers
 
 
 def _verdict_control(annotations: Sequence[Flat], name: str, pads: dict[str, str]) -> str:
@@ -110,8 +117,8 @@ def _verdict_control(annotations: Sequence[Flat], name: str, pads: dict[str, str
         for key, value in said.items()
         if key not in _BOOKKEEPING and fold(key) not in pads
     }
-    every = {key for key, text in answers if text and not is_photo_name(text.partition("?")[0])} - {"image"}
-    fitting = sorted({key for key, text in answers if text in VERDICTS} or every - {"specimen", "group", "split"})
+    every = {key for key, text in answers if text and not is_photo_name(_path(text))} - {"image"}
+    fitting = sorted({key for key, text in answers if text in VERDICTS} or every - _FILING)
     if len(fitting) > 1:
         raise LabeltoolError(
             f"{name} could have its labels under {' or '.join(fitting)}. Export it as CSV, and keep only one of these."
@@ -135,11 +142,15 @@ def _choice(value: Any) -> str:
     return " + ".join(str(one) for several in chosen for one in several).strip()
 
 
-def _file_of(said: dict[str, Any]) -> tuple[str, str | None]:
+def _address(said: dict[str, Any]) -> str:
+    """Of the photo: under `image`, or else under the one name that holds a photo's."""
+    found = [value for value in said.values() if isinstance(value, str) and is_photo_name(_path(value))]
+    return str(said.get("image") or (found[0] if len(found) == 1 else ""))
+
+
+def _file_of(address: str) -> tuple[str, str | None]:
     """The name under which Label Studio holds the photo and, for an upload, that name without its random prefix."""
-    paths = (_path(value) for value in said.values() if isinstance(value, str))
-    found = [path for path in paths if is_photo_name(path)]
-    path = _path(str(said["image"])) if said.get("image") else found[0] if len(found) == 1 else ""
+    path = _path(address)
     return (upload[1], upload[2]) if (upload := _UPLOAD.search(path)) else (path, None)
 
 

@@ -10,7 +10,7 @@ from labeltool.workflow.label_rows import LabelTable
 from labeltool.workflow.levels import fold
 from labeltool.workflow.tables import MAX_TABLE_BYTES, MAX_TABLE_ROWS, Line, read_csv, too_large
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".json")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json")
 
 _REQUIRED = {"file", "label"}
 _COLUMNS = (*_REQUIRED, "specimen", "group", "split", "sha256", "labelled_at")
@@ -40,8 +40,6 @@ def read_label_table(data: bytes, name: str, profile: Profile) -> LabelTable:
         label_studio.add_json(table, data, name)
     else:
         _add_sheets(table, data, name)
-    if len(table.rows) > MAX_TABLE_ROWS:
-        raise too_large(name)
     return table
 
 
@@ -77,6 +75,8 @@ def _add_lines(table: LabelTable, name: str, header: list[str], lines: Iterator[
         return
     columns = _columns(header, name, table.profile).items()
     for place, cells in filled:
+        if len(table.rows) >= MAX_TABLE_ROWS:
+            raise too_large(name)
         if any(cells[len(header) :]):
             table.problems.append(
                 f"{place}: it has more cells than the header, so it was left out. Quote values that hold a separator."

@@ -23,10 +23,12 @@ from openpyxl.xml.constants import ARC_APP, ARC_CORE
 from openpyxl.xml.functions import fromstring
 
 from labeltool.errors import LabeltoolError
-from labeltool.workflow.tables import MAX_TABLE_ROWS, MAX_TITLE_LINES, IsHeader, Line, Unusable, too_large
+from labeltool.workflow.sources import printable
+from labeltool.workflow.tables import MAX_TITLE_LINES, IsHeader, Line, Unusable, too_large
 
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_COLUMNS = 500
+EXCEL_ROWS = 2**20
 EXCEL_DIGITS = 15
 CREATOR = "labeltool"
 
@@ -97,7 +99,7 @@ def _lines(sheet: Any, as_typed: Any, name: str) -> Iterator[Line]:
     with _plain_errors(name):
         merged, carried = _merged_down(sheet), dict[int, tuple[int, str]]()
         for number, pairs in enumerate(zip(_rows(sheet), _rows(as_typed), strict=True), 1):
-            if number > MAX_TABLE_ROWS + 1:
+            if number > EXCEL_ROWS:  # Formatting alone can fill a sheet to its last row.
                 raise too_large(name)
             cells = dict(enumerate(map(_text, *(row[:MAX_COLUMNS] for row in pairs))))
             carried |= {column: (last, cells.get(column, "")) for column, last in merged.get(number, ())}
@@ -141,7 +143,9 @@ def _text(cell: Any, as_typed: Any) -> str:
         return Unusable("holds a formula with no result. Open the file in Excel and save it.") if unworked else ""
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
-    return _number(value, cell.number_format) if type(value) in (int, float) else unescape(str(value)).strip()
+    if type(value) in (int, float):
+        return _number(value, cell.number_format)
+    return printable(unescape(str(value))).strip()
 
 
 def _number(value: float, number_format: str) -> str:

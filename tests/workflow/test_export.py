@@ -7,6 +7,7 @@ import openpyxl
 import pytest
 
 from labeltool.errors import LabeltoolError
+from labeltool.records import Actor, Role
 from labeltool.store import photos, specimens
 from labeltool.workflow.create import create_workspace
 from labeltool.workflow.export import export, label_rows
@@ -92,6 +93,15 @@ def test_an_export_does_not_label_another_photo_of_the_same_name(workspace, tmp_
     import_photos(other, [Source("1.png", tiny_png(2))])
     assert "name and sha256" in bring(other, table=tmp_path / "out.csv").problems[0]
     assert verdicts(other) == {"1.png": None}
+
+
+def test_a_technicians_table_does_not_change_someone_elses_label(workspace):
+    say(workspace, add(workspace, 1), "abnormal")
+    add(workspace, 2)
+    table = TableFile("t.csv", b"file,label\n1.png,normal\n2.png,normal")
+    report = import_photos(workspace.acting_as(Actor("another", Role.TECHNICIAN)), [], table)
+    assert verdicts(workspace) == {"1.png": "abnormal", "2.png": "normal"}
+    assert "row 2, 1.png: tester has labelled this" in report.problems[0]
 
 
 def test_a_superseded_photo_never_comes_back_as_a_current_one(workspace, tmp_path):

@@ -84,6 +84,12 @@ def test_names_that_an_upload_made_alike_label_nothing(workspace):
     assert "2 photos" in report.problems[0] and "2 uploads" in report.problems[1]
 
 
+def test_a_tasks_own_data_is_nobodys_verdict(workspace):
+    bring_tasks(workspace, ["a.png"], {"data": {"image": "a.png", "label": "normal"}})
+    bring_tasks(workspace, ["a.png"], {"image": "a.png", "label": "normal", "annotation_id": None})
+    assert verdicts(workspace) == {"a.png": None}
+
+
 def test_two_questions_that_could_be_the_verdict_are_refused(workspace):
     with pytest.raises(LabeltoolError, match="finding or focus"):
         bring_tasks(workspace, [], {"image": "a.png", "finding": "abnormal", "focus": "normal"})

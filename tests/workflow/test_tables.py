@@ -142,6 +142,13 @@ def test_a_level_off_the_chart_is_a_problem_and_the_verdict_stays(text, problem)
     assert table.problems == [f"labels.csv row 2: {problem}"]
 
 
+@pytest.mark.parametrize("specimen", ["1.23457E+11", "#N/A", "#REF!"])
+def test_an_id_that_the_spreadsheet_spoiled_does_not_join_two_specimens(specimen):
+    table = read(f"file,label,specimen\na.jpg,normal,{specimen}\nb.jpg,normal,#12\n")
+    assert [row.specimen for row in table.rows] == ["#12"]
+    assert table.problems[0].startswith(f"labels.csv row 2: its specimen {specimen}")
+
+
 def test_pad_columns_mean_nothing_without_a_chart():
     table = read("file,label,ph,pH\na.jpg,,6.5,x\n", NO_CHART)
     assert (table.rows[0].verdict, table.rows[0].levels, table.problems) == (None, {}, [])
