@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.neighbors import NearestNeighbors
@@ -24,5 +25,5 @@ def near_duplicates(tested: Sequence[Rgb], training: Sequence[Rgb]) -> list[tupl
 
 
 def _sketches(pictures: Sequence[Rgb]) -> NDArray[np.float64]:
-    flat = np.stack([geometry.resize(picture, (SIDE, SIDE)).ravel() for picture in pictures]).astype(float)
+    flat = np.stack([cv2.resize(picture, (SIDE, SIDE), interpolation=cv2.INTER_AREA).ravel() for picture in pictures]).astype(float)
     return (flat - flat.mean(axis=1, keepdims=True)) / (flat.std(axis=1, keepdims=True) + 1)

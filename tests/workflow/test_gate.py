@@ -106,6 +106,7 @@ def test_a_push_cut_off_at_any_point_leaves_the_rig_on_one_whole_version(trained
             allowed = [one.digest for one in bundles]
         killer.join()
         local_rig.stop(trained), local_rig.start(trained)
-        assert (digest := RigClient(trained.rig).status().digest) in allowed
+        digest = RigClient(trained.rig).status().digest
+        assert digest in allowed
         on_rig = [one.digest for one in bundles].index(digest)
     assert push.supply(trained, RigClient(trained.rig), wait=True).version == "chart"  # No push was ever recorded.
