@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from sklearn.neighbors import NearestNeighbors
 
 from labeltool.records import Rgb
-from labeltool.vision import geometry
 
 SIDE = 32
 NEAR = 0.25
@@ -25,5 +24,7 @@ def near_duplicates(tested: Sequence[Rgb], training: Sequence[Rgb]) -> list[tupl
 
 
 def _sketches(pictures: Sequence[Rgb]) -> NDArray[np.float64]:
-    flat = np.stack([cv2.resize(picture, (SIDE, SIDE), interpolation=cv2.INTER_AREA).ravel() for picture in pictures]).astype(float)
+    flat = np.stack(
+        [cv2.resize(picture, (SIDE, SIDE), interpolation=cv2.INTER_AREA).ravel() for picture in pictures]
+    ).astype(float)
     return (flat - flat.mean(axis=1, keepdims=True)) / (flat.std(axis=1, keepdims=True) + 1)

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from labeltool.ui.routes import capture, deck
+from labeltool.ui.routes import capture, deck, records
 
 mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/plain, which browsers will not run.
 
@@ -21,4 +21,9 @@ class DeckFiles(StaticFiles):
         return response
 
 
-routes = [*deck.routes, *capture.routes, Mount("/deck", DeckFiles(directory=Path(__file__).parent.with_name("deck")))]
+routes = [
+    *deck.routes,
+    *capture.routes,
+    *records.routes,
+    Mount("/deck", DeckFiles(directory=Path(__file__).parent.with_name("deck"))),
+]
