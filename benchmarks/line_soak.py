@@ -134,7 +134,11 @@ class Soak:
             yield shown
 
     def _run_until(self, landed: int) -> None:
-        eventually(lambda: len(self.landed) >= min(landed, self.count) or self._attend(), PATIENCE_S)
+        deadline = time.monotonic() + PATIENCE_S
+        while len(self.landed) < min(landed, self.count):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"The line is stuck: {line.status(self.workspace)}")
+            self._attend()
 
     def _attend(self) -> None:
         """As an operator would: acknowledge any alarm, and start the line again."""

@@ -48,6 +48,15 @@ class Hardware:
         for camera in self.cameras:
             camera.check()
 
+    def cautions(self) -> list[str]:
+        found = [camera.caution for camera in self.cameras if camera.caution]
+        for camera in self.cameras:
+            try:
+                camera.check()
+            except CameraError as error:
+                found.append(str(error))
+        return found
+
     def capture_all(self) -> list[Shot]:
         with ThreadPoolExecutor(len(self.cameras)) as pool:
             return list(pool.map(lambda camera: camera.capture(), self.cameras))

@@ -86,7 +86,9 @@ def shows_no_fault(part: Part) -> bool:
     return part.judged == Bin.GOOD or part.why in (NO_MODEL, ON_TRIAL)
 
 
-def cautions(model: Installed, settings: Settings) -> list[str]:
+def cautions(model: Installed, settings: Settings | None) -> list[str]:
+    if settings is None or settings.profile.kind != "part":
+        return []
     profile = settings.profile
     found = {
         "There is no model yet, so no part goes to the good bin. Train one and push it.": not model.classifier,
@@ -95,4 +97,4 @@ def cautions(model: Installed, settings: Settings) -> list[str]:
         "There are no tolerances, so parts are sorted on defects only.": profile.calibration
         and not profile.tolerances.limits,
     }
-    return [caution for caution, holds in found.items() if holds and profile.kind == "part"]
+    return [caution for caution, holds in found.items() if holds]

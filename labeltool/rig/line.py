@@ -1,26 +1,20 @@
-"""The sorting line: feed one part, photograph it, judge it, and carry it to its bin."""
+"""The sorting line's controls: start, stop, outputs by hand, and alarms."""
 
 import logging
 import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from labeltool.errors import CameraError, LabeltoolError, RigError
-from labeltool.line_records import Bin, LineStatus, Manual, Part, Settings, Timing
-from labeltool.rig.board import HALTS, BoardError, Report
-from labeltool.rig.camera import Shot
+from labeltool.errors import LabeltoolError, RigError
+from labeltool.line_records import Bin, LineStatus, Manual, Settings
+from labeltool.rig.board import BoardError
+from labeltool.rig.cycle import Cycle
 from labeltool.rig.hardware import SIMULATOR, Hardware
-from labeltool.rig.judging import Judgement, cautions
+from labeltool.rig.judging import cautions
 from labeltool.rig.logbook import Logbook
 from labeltool.rig.models import Models
 from labeltool.store.outbox import Outbox
-from labeltool.vision.decode import decode, encode_jpeg
 
-PREVIEW_SIDE = 480
-WATCH_S = 0.1
-MAX_MOVE_S = 120
-JUDGES = 2
+RESTARTED = "The rig was restarted, and a part may be on the belt. Starting the line takes it to the end."
 
 _SETTINGS = "settings"
 
@@ -34,32 +28,28 @@ class Line:
         self._hardware, self._models, self._outbox, self._logbook = hardware, models, outbox, Logbook(outbox)
         saved = outbox.note(_SETTINGS)
         self.settings = Settings.model_validate_json(saved) if saved else None
-        self._pool = ThreadPoolExecutor(JUDGES, "judge")
+        self._cycle = Cycle(hardware, outbox, self._logbook)
         self._changing, self._stopping = threading.Lock(), threading.Event()
         self._thread = threading.Thread()
-        self._why: str | None = None
+        self._why = None if self._logbook.memory.belt_is_clear else RESTARTED
 
     def configure(self, settings: Settings) -> None:
         self._outbox.set_note(_SETTINGS, settings)
         self.settings = settings
 
     def status(self) -> LineStatus:
-        moving, board = self._thread.is_alive(), self._hardware.board
-        alarm = None if moving else self._logbook.memory.alarm
-        return LineStatus(
-            state=("stopping" if self._stopping.is_set() else "running")
-            if moving
-            else "suspended"
-            if alarm
-            else "stopped",
-            why=self._why,
-            alarm=alarm,
+        board, moving = self._hardware.board, self._thread.is_alive()
+        status = LineStatus(
+            state="stopping" if self._stopping.is_set() else "running",
             board=board.status() if board else None,
-            cautions=(
-                *self._camera_cautions(),
-                *(cautions(self._models.current, self.settings) if self.settings else ()),
-            ),
+            cautions=(*self._hardware.cautions(), *cautions(self._models.current, self.settings)),
             waiting=self._outbox.count_parts(),
+        )
+        if moving:
+            return status
+        alarm = self._logbook.memory.alarm
+        return status.model_copy(
+            update={"state": "suspended" if alarm else "stopped", "alarm": alarm, "why": self._why}
         )
 
     def start(self) -> None:
@@ -106,15 +96,6 @@ class Line:
         self._command("ARM")
         self._command("SET", feed, sort, gate.gate)
 
-    def _camera_cautions(self) -> list[str]:
-        found = [camera.caution for camera in self._hardware.cameras if camera.caution]
-        for camera in self._hardware.cameras:
-            try:
-                camera.check()
-            except CameraError as error:
-                found.append(str(error))
-        return found
-
     def _check_ready(self) -> None:
         if self.settings is None or self.settings.profile.kind != "part":
             raise RigError("Only a workspace for parts has a sorting line.")
@@ -142,65 +123,10 @@ class Line:
         self._outbox.check_room()
         self._hardware.light(settings.timing.settle_ms)
         if not self._logbook.memory.belt_is_clear:
-            self._send(Bin.REVIEW, settings.timing)
-            self._await_end_of("carrying", "idle")
-            self._logbook.note_belt(clear=True)
-        elif self._feed(settings.timing):
-            self._sort(self._logbook.enter(), self.settings or settings)  # They may have changed during the wait.
+            self._cycle.clear_belt(settings.timing)
+        elif self._cycle.feed(settings.timing, self._stopping):
+            self._cycle.sort(self._models.current, self.settings or settings)  # They may have changed during the wait.
             self._outbox.release_parts()
-
-    def _feed(self, timing: Timing) -> bool:
-        """Whether a part came before the line was told to stop."""
-        self._command("FEED", timing.feed_speed, timing.sort_speed)
-        while not (report := self._hardware.need_board().wait_for(lambda now: now.state != "feeding", WATCH_S)):
-            self._hardware.check_cameras()
-            if self._stopping.is_set():
-                return False
-        _expect(report, "held")
-        return True
-
-    def _sort(self, part: Part, settings: Settings) -> None:
-        judgement = Judgement(self._pool, self._models.current, settings)
-        try:
-            shots = self._photograph(part, judgement, settings.timing)
-        except CameraError as error:
-            self._deliver(part.model_copy(update={"why": str(error)}), settings, [])
-            raise
-        self._deliver(judgement.of(part), settings, shots)
-
-    def _photograph(self, part: Part, judgement: Judgement, timing: Timing) -> list[Shot]:
-        """One view from each camera, and then the first camera's again after each roll."""
-        shots: list[Shot] = []
-        for roll in range(timing.rolls + 1):
-            if roll:
-                self._command("ROLL", timing.sort_speed, timing.roll_ms)
-                self._await_end_of("rolling", "held")
-            time.sleep(timing.settle_ms / 1000)
-            first, *others = [self._hardware.camera().capture()] if roll else self._hardware.capture_all()
-            views = {roll: first} | dict(enumerate(others, timing.rolls + 1))
-            for view, shot in views.items():
-                judgement.add(view, shot.data, measured=shot is first)
-            for view, shot in views.items():
-                self._outbox.add_view(part, view, shot.data)
-            shots += views.values()
-        return shots
-
-    def _deliver(self, part: Part, settings: Settings, shots: list[Shot]) -> None:
-        part = self._logbook.add_judgement(part, settings)
-        self._send(part.judged, settings.timing)
-        if shots:
-            compute_ms = 1000 * (time.monotonic() - max(shot.taken_at for shot in shots))
-            part = part.model_copy(update={"compute_ms": round(compute_ms, 1)})
-            small = decode(shots[0].data, at_least=PREVIEW_SIDE)
-            self._outbox.add_preview(part, encode_jpeg(small, long_side=PREVIEW_SIDE, quality=80))
-        self._logbook.add_delivery(part, self._await_end_of("carrying", "idle"), settings)
-
-    def _send(self, to: Bin, timing: Timing) -> None:
-        self._command("SORT", to.gate, timing.sort_speed, timing.travel_ms)
-
-    def _await_end_of(self, state: str, expected: str) -> Report:
-        board = self._hardware.need_board()
-        return _expect(board.wait_for(lambda now: now.state != state, MAX_MOVE_S) or board.report, expected)
 
     def _command(self, *words: object) -> None:
         self._hardware.need_board().command(*words)
@@ -209,9 +135,3 @@ class Line:
         if self._hardware.board:
             with suppress(BoardError):  # Then the board halts by itself.
                 self._hardware.board.command("STOP")
-
-
-def _expect(report: Report, state: str) -> Report:
-    if report.state != state:
-        raise BoardError(HALTS.get(report.state, "The belt did not do as it was told. Check the sensor and the cable."))
-    return report
