@@ -43,12 +43,12 @@ def has_line(workspace: Workspace) -> bool:
 
 
 def processes(workspace: Workspace, parts: Sequence[Part]) -> list[Process]:
-    """For each dimension that any of these parts has. They come oldest first."""
+    """For each dimension that is measured. The parts come oldest first."""
     limits = workspace.profile.tolerances.limits
     # A broken tip is short because it is broken, whatever the tool's state.
     run = [part for part in _present_run(workspace, parts) if part.judged != Bin.DEFECT]
     every = (_process(name, limits.get(name), parts, run) for name in DIMENSIONS)
-    return [process for process in every if process.values]
+    return [process for process in every if process.values or (process.limits and workspace.profile.calibration)]
 
 
 def _present_run(workspace: Workspace, parts: Sequence[Part]) -> Sequence[Part]:

@@ -26,16 +26,14 @@ KEY = (
 
 def show_monitor(workspace: Workspace) -> None:
     parts = line.series(workspace, PARTS_SHOWN)
-    processes = monitoring.processes(workspace, parts)
-    for process in processes:
-        _show_dimension(process)
+    first, last = (parts[0].number, parts[-1].number) if parts else (1, 1)
+    span = (first, max(last, first + LEAST_VALUES - 1))
+    for process in monitoring.processes(workspace, parts):
+        _show_dimension(process, span)
     if workspace.profile.calibration is None:
         st.info("There are no millimetres until the camera is calibrated, in Set-up.", icon=":material/straighten:")
-    elif not parts:
-        st.info("The charts begin with the first part.", icon=":material/monitoring:")
-    _show_thread([part for part in parts if part.thread])
-    if processes:
-        st.caption(KEY)
+    _show_thread([part for part in parts if part.thread], span)
+    st.caption(KEY)
 
 
 def _heading(title: str, figures: Sequence[str]) -> None:
@@ -44,13 +42,19 @@ def _heading(title: str, figures: Sequence[str]) -> None:
         st.markdown(" &emsp; ".join(figures), text_alignment="right", width="stretch")
 
 
-def _show_dimension(process: Process) -> None:
-    _heading(f"**{NAMES[process.name]}** &ensp; {process.values[-1][1]:.3f} mm", _figures(process))
+def _show_dimension(process: Process, span: Sequence[int]) -> None:
+    latest = f"{process.values[-1][1]:.3f} mm" if process.values else ""
+    _heading(f"**{NAMES[process.name]}** &ensp; {latest}", _figures(process))
     limits = (process.limits.low, process.limits.high) if process.limits else ()
     lines = [Line(mm, f"{mm:.3f}", "limit") for mm in limits]
     lines += [Line(mm, "", "control") for mm in (process.baseline.control_limits if process.baseline else ())]
     points = [_point(process, number, mm) for number, mm in process.values]
-    show_control_chart(points, lines, height=118 if process.name == "diameter" else 92, y_axis=not limits)
+    if process.values and not limits:
+        lines += [
+            Line(mm, f"{mm:.3f}", "centre") for mm in {pick(mm for _, mm in process.values) for pick in (min, max)}
+        ]
+    height = 130 if process.name == "diameter" else 86
+    show_control_chart(points, lines, height=height, x_axis=False, y_axis=False, span=span)
 
 
 def _figures(process: Process) -> list[str]:
@@ -78,15 +82,13 @@ def _point(process: Process, number: int, mm: float) -> dict[str, Any]:
     return point
 
 
-def _show_thread(parts: Sequence[Part]) -> None:
-    if not parts:
-        return
+def _show_thread(parts: Sequence[Part], span: Sequence[int]) -> None:
     verdicts = [(part.number, part.thread or Verdict.UNSURE) for part in parts]
     passed = sum(verdict == Verdict.NORMAL for _, verdict in verdicts)
-    _heading("**Thread**", [f"**{passed}** of the last {len(parts)} passed"])
+    _heading("**Thread**", [f"**{passed}** of the last {len(parts)} passed" if parts else ":gray[No result yet]"])
     points = [
         {"x": number, "value": THREAD_LEVELS[said], "note": f"Part {number}: {said}", "flagged": said != Verdict.NORMAL}
         for number, said in verdicts
     ]
     lines = [Line(1, "passed", "centre"), Line(0.5, "unsure", "centre"), Line(0, "failed", "centre")]
-    show_control_chart(points, lines, height=74, y_axis=False)
+    show_control_chart(points, lines, height=76, y_axis=False, span=span)

@@ -29,15 +29,15 @@ EARLIER, A_ROW, LISTED = 4, 6, 24
 
 def show_latest(workspace: Workspace) -> None:
     if not (latest := line.last_parts(workspace, 1 + EARLIER)):
-        st.info("No part has been sorted yet. Start the line, and they appear here.", icon=":material/conveyor_belt:")
+        _picture([], height_px=400, missing="Start the line, and its parts appear here.")
         return
     picture, words = st.columns([3, 2])
     with picture:
-        _picture([monitoring.with_edges(latest[0], 480)], height_px=290)
+        _picture([monitoring.with_edges(latest[0], 480)], height_px=270)
     with words:
         _describe(workspace, latest[0])
         _opener(latest[0], "Look closer")
-    _tiles(workspace, latest[1:], EARLIER, height_px=95)
+    _tiles(workspace, latest[1:], EARLIER, height_px=90)
 
 
 def browse(workspace: Workspace) -> None:
@@ -70,13 +70,13 @@ def _opener(one: SortedPart, label: str, *, tile: bool = False) -> None:
         st.rerun()
 
 
-def _picture(layers: Sequence[bytes | None], height_px: int) -> None:
+def _picture(layers: Sequence[bytes | None], height_px: int, missing: str = "No picture") -> None:
     """One over the other. They travel inside the page, so the server keeps none of them."""
     fill = "position:absolute;width:100%;height:100%;object-fit:contain"
     addresses = (f"data:image/{_kind(layer)};base64,{base64.b64encode(layer).decode()}" for layer in layers if layer)
     inside = "".join(f"<img alt='The part' src='{escape(address)}' style='{fill}'>" for address in addresses)
     frame = f"position:relative;height:{height_px}px;display:grid;place-items:center;background:#8882;border-radius:6px"
-    st.html(f"<div style='{frame};overflow:hidden'>{inside or 'No picture'}</div>")
+    st.html(f"<div style='{frame};overflow:hidden'>{inside or missing}</div>")
 
 
 def _kind(picture: bytes) -> str:

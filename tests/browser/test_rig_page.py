@@ -1,0 +1,96 @@
+"""The Rig page against a real rig process with the stand-in board, and the gauge's set-up."""
+
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.rendered_screws import MM_PER_PX, Part, photograph
+from labeltool.line_records import Bin
+from labeltool.profiles import Tolerances
+from labeltool.workflow import demo, demo_line, gauging, line, local_rig
+from labeltool.workflow.create import create_workspace
+from tests.serving import App, eventually
+
+
+@pytest.fixture(scope="module")
+def screws(tmp_path_factory):
+    workspace = create_workspace(tmp_path_factory.mktemp("rig") / "workspace", "screw")
+    demo_line.set_up(workspace)
+    workspace.set_setting(local_rig.CAMERA_SETTING, demo.camera_for(workspace))
+    return workspace
+
+
+@pytest.fixture(scope="module")
+def app(screws):
+    with App.serving(screws.folder) as app:
+        eventually(lambda: (status := line.status(screws)) and not status.board.problem, 180)
+        yield app
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def section(page, name):
+    page.get_by_test_id("stButtonGroup").get_by_text(name, exact=True).click()
+
+
+def test_the_line_runs_until_an_alarm_that_must_be_acknowledged(app, screws, page):
+    gauging.save_tolerances(screws, None, {"diameter": (2.0, 2.5)}, rejects_in_a_row=3)
+    page.goto(f"{app.url}/rig")
+    chart = page.get_by_test_id("stVegaLiteChart").first
+    expect(chart).to_contain_text("2.500")
+    drawing = chart.locator("svg.marks").element_handle()
+
+    press(page, "Start the line")
+    expect(page.get_by_text("3 parts in a row were not good")).to_be_visible()
+    expect(page.get_by_text("Suspended")).to_be_visible()
+    expect(page.get_by_role("button", name="Start the line")).to_be_disabled()
+    expect(page.get_by_text(re.compile(r"Too large\s*3 today"))).to_be_visible()
+    expect(chart.get_by_label(re.compile(r"Part \d: \d\.\d+ mm"))).to_have_count(3)
+    assert drawing.evaluate("node => node.isConnected"), "the chart was drawn afresh, and so flickered"
+
+    press(page, "Look closer")
+    expect(page.get_by_role("dialog")).to_contain_text("over the limit of 2.500")
+    page.keyboard.press("Escape")
+    press(page, "Acknowledge")
+    expect(page.get_by_role("button", name="Start the line")).to_be_enabled()
+    assert line.status(screws).state == "stopped"
+
+
+def test_lights_belts_and_gates_move_by_hand(app, screws, page):
+    page.goto(f"{app.url}/rig")
+    section(page, "By hand")
+    for name, before, after in (
+        ("Strip 3", "off", "on"),
+        ("Too small", "shut", "open"),
+        ("Sorting belt", "stopped", "running"),
+    ):
+        press(page, f"{name}: {before}")
+        expect(page.get_by_role("button", name=f"{name}: {after}")).to_be_visible()
+    board = line.status(screws).board
+    assert (board.lights, board.gate, board.sort_speed) == (0b100, Bin.TOO_SMALL, line.timing_of(screws).sort_speed)
+    press(page, "Everything off")
+    expect(page.get_by_role("button", name="Sorting belt: stopped")).to_be_visible()
+    assert line.status(screws).board.lights == 0
+
+
+def test_an_administrator_picks_a_thread_and_calibrates_from_a_pin(app, screws, page):
+    gauging.remove_calibration(screws)
+    page.goto(f"{app.url}/setup")
+    section(page, "Tolerances")
+    page.get_by_role("combobox").click()
+    page.get_by_role("option", name="M6 x 1").click()
+    expect(page.get_by_label("Major diameter, greatest")).to_have_value("5.974")
+    press(page, "Save the tolerances")
+    eventually(lambda: screws.profile.tolerances.diameter == Tolerances(thread="M6").diameter)
+
+    section(page, "Calibration")
+    pin = photograph(Part(6, 22), np.random.default_rng(0), backlit=True, blur_px=1)
+    page.locator("input[type=file]").set_input_files({"name": "pin.jpg", "mimeType": "image/jpeg", "buffer": pin})
+    page.get_by_label("True size").fill("6")
+    press(page, "Add this reference")
+    press(page, "Save the calibration")
+    assert eventually(lambda: screws.profile.calibration).mm_per_px == pytest.approx(MM_PER_PX, rel=0.001)
