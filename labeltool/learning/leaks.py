@@ -11,14 +11,15 @@ from labeltool.records import Rgb
 
 SIDE = 32
 NEAR = 0.25
-"""Of the usual distance between neighbours. On a fixed rig all photos look alike, so no fixed distance would do."""
+"""Of the distance that usually takes in a tenth of the photos. No fixed one would do: on a rig all look alike."""
 
 
 def near_duplicates(tested: Sequence[Rgb], training: Sequence[Rgb]) -> list[tuple[int, int]]:
     """Pairs of indices. A change of size, compression or exposure does not hide a duplicate."""
     if not tested or len(training) < 3:
         return []
-    gaps, nearest = NearestNeighbors(n_neighbors=3).fit(_sketches(training)).kneighbors(_sketches(tested))
+    neighbours = NearestNeighbors(n_neighbors=max(3, len(training) // 10)).fit(_sketches(training))
+    gaps, nearest = neighbours.kneighbors(_sketches(tested))
     near = np.flatnonzero(gaps[:, 0] < NEAR * np.median(gaps[:, -1]))
     return [(int(index), int(nearest[index, 0])) for index in near]
 
