@@ -4,6 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 
 from labeltool.store.workspace import Workspace
 from labeltool.ui import serving, session
@@ -11,21 +12,22 @@ from labeltool.ui.menu import MENU, page_path
 from labeltool.ui.widgets import header, link_to
 
 
+def make_page(workspace: Workspace, name: str) -> StreamlitPage:
+    """One that is not offered still has its address, so that a link to it gets a plain answer."""
+    return st.Page(
+        page_path(name),
+        title=MENU[name].title,
+        icon=f":material/{MENU[name].icon}:",
+        url_path=name,
+        default=name == "home",
+        visibility="visible" if MENU[name].is_offered(workspace) else "hidden",
+    )
+
+
 def run_chosen_page(workspace: Workspace) -> None:
-    """A page that is not offered still has its address, so that a link to it gets a plain answer."""
     groups = defaultdict(list)
     for name, entry in MENU.items():
-        if page_path(name).is_file():
-            groups[entry.group].append(
-                st.Page(
-                    page_path(name),
-                    title=entry.title,
-                    icon=f":material/{entry.icon}:",
-                    url_path=name,
-                    default=name == "home",
-                    visibility="visible" if entry.is_offered(workspace) else "hidden",
-                )
-            )
+        groups[entry.group].append(make_page(workspace, name))
     page = st.navigation(groups, position="top")
     session.watch_session(workspace)
     entry = MENU[page.url_path or "home"]

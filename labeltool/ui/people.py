@@ -59,7 +59,7 @@ def show_settings(workspace: Workspace) -> None:
 def add_person(workspace: Workspace) -> None:
     with st.form("add", border=False):
         name = st.text_input("Name", max_chars=people.LONGEST_NAME, autocomplete="off")
-        role: Role = st.radio("Role", list(Role), format_func=role_title, horizontal=True)
+        role = st.radio("Role", DUTIES, format_func=role_title, horizontal=True)
         password = ask_new_password()
         st.caption("Tell them this password. They can change it under their name, at the top of any page.")
         if st.form_submit_button("Add", type="primary"):

@@ -53,7 +53,7 @@ def camera_for(workspace: Workspace) -> str:
     return "simulator:screw" if workspace.profile.kind == "part" else "simulator"
 
 
-def simulated(workspace: Workspace, number: int) -> tuple[Rgb, Role, Verdict]:
+def simulated(workspace: Workspace, number: int) -> tuple[Rgb, Verdict]:
     """The demo's photo of this number, counted from 0, and the truth about it."""
     rng, faults = np.random.default_rng(number), number >= LABELLED[workspace.profile.kind]
     if workspace.profile.kind == "part":
