@@ -23,7 +23,7 @@ NOTE_CLICKS = "addEventListener('click', (event) => { window.clickedAt = event.t
 # The account is the page's last line, and the curve's legend is the last thing to be drawn.
 MS_TO_COMPARISON = """(version) => {
   const says = (selector, text) => [...document.querySelectorAll(selector)].some((e) => e.textContent.includes(text));
-  const shown = says("p", `${version} learned from`) && says("svg text", `Candidate: ${version},`);
+  const shown = says("p", `${version} learned from`) && says("svg text", `Candidate: ${version}`);
   return shown && performance.now() - clickedAt;
 }"""
 

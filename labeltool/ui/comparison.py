@@ -29,7 +29,7 @@ def show_side_by_side(results: Mapping[str, Agreement]) -> None:
             st.table(_shares(result))
             st.table(_confusion(result))
     with last:
-        st.markdown("**ROC curve**")
+        st.markdown("**ROC curve**, and its area")
         _show_roc(results)
 
 
@@ -48,7 +48,7 @@ def _confusion(result: Agreement) -> pd.DataFrame:
 
 def _show_roc(results: Mapping[str, Agreement]) -> None:
     points = [
-        {"model": f"{title}, area {roc.area:.3f}", "step": step, "alarms": alarms, "caught": caught}
+        {"model": f"{roc.area:.3f} {title}", "step": step, "alarms": alarms, "caught": caught}
         for title, result in results.items()
         if (roc := result.roc)
         for step, (alarms, caught) in enumerate(zip(roc.false_alarm_rates, roc.catch_rates, strict=True))
@@ -57,9 +57,12 @@ def _show_roc(results: Mapping[str, Agreement]) -> None:
         st.caption("It needs test photos of both kinds, normal and abnormal.")
         return
     models = list(dict.fromkeys(str(point["model"]) for point in points))
-    percent, legend = alt.Axis(format="%", tickCount=5), alt.Legend(orient="bottom", direction="vertical", labelLimit=0)
+    percent, legend = (
+        alt.Axis(format="%", tickCount=5),
+        alt.Legend(orient="bottom", direction="vertical", labelLimit=220),
+    )
     st.altair_chart(
-        alt.Chart(pd.DataFrame(points), height=300)
+        alt.Chart(pd.DataFrame(points), height=270)
         .mark_line(strokeWidth=3)
         .encode(
             alt.X("alarms", title="False alarms", axis=percent),
