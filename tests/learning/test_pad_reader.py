@@ -100,6 +100,12 @@ def test_one_label_in_ten_wrong_does_little_harm():
     assert accuracy(fitted(spoiled), shifted_lot(200, seed=1)) > 0.95
 
 
+def test_one_wrong_level_does_not_overrule_many_plain_verdicts():
+    verdicts = [Example(tiles((2, i % 2, 2)), bool(i % 2), i) for i in range(40)]
+    network = fitted([*verdicts, Example(tiles(NORMAL), True, 40, {"high": "1"})])
+    assert accuracy(network, verdicts) == 1
+
+
 def test_the_verdict_rules_the_boundary_where_the_nearest_level_contradicts_it():
     levels = {"both": "1", "high": "0", "low": "2"}
     positions = np.linspace(0.55, 1.4, 30)
