@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from labeltool.learning.patches.fitting import fit_head
 from labeltool.learning.patches.head import PatchHead
 from labeltool.learning.patches.scorer import MEMBERS, deal
 from labeltool.learning.patches.vote import fit_ridge
@@ -27,7 +28,7 @@ def parts(good, bad, seed=0):
 
 def fit(examples):
     head = PatchHead(CHANNELS)
-    return head, head.fit(examples, seed=0, progress=unheard).numpy()
+    return head, fit_head(head, examples, seed=0, progress=unheard).numpy()
 
 
 @torch.no_grad()

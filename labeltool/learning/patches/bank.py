@@ -6,6 +6,8 @@ from torch.nn import functional
 
 DIMENSIONS = 192
 BANK = 2048
+AT_RANDOM = 256
+"""The bank starts with this many patches drawn by chance. The rest fill the gaps that those leave."""
 
 
 def closeness_to(patches: Tensor, bank: Tensor) -> Tensor:
@@ -15,8 +17,11 @@ def closeness_to(patches: Tensor, bank: Tensor) -> Tensor:
 
 def distances_to(patches: Tensor, bank: Tensor) -> Tensor:
     """From each patch to the nearest in the bank."""
-    closeness = closeness_to(patches, bank).amax(dim=-1)
-    return (patches.square().sum(dim=-1) - 2 * closeness).clamp(min=1e-4).sqrt()
+    return distances_from(closeness_to(patches, bank), patches)
+
+
+def distances_from(closeness: Tensor, patches: Tensor) -> Tensor:
+    return (patches.square().sum(dim=-1) - 2 * closeness.amax(dim=-1)).clamp(min=1e-4).sqrt()
 
 
 def apart(patches: Tensor, others: Tensor) -> Tensor:
@@ -38,9 +43,9 @@ def nearest_along(patches: Tensor, bank: Tensor) -> Tensor:
 def cover(patches: Tensor) -> Tensor:
     """Indices of BANK patches that leave none far away: a greedy coreset, taken in batches for speed."""
     sketch = patches @ torch.randn(DIMENSIONS, 48)
-    chosen = [torch.arange(BANK // 8) % len(patches)]
+    chosen = [torch.arange(AT_RANDOM) % len(patches)]
     gaps = torch.full((len(patches),), torch.inf)
-    for _ in range(28):
+    for _ in range((BANK - AT_RANDOM) // 64):
         gaps = gaps.minimum(distances_to(sketch, sketch[chosen[-1]]))
-        chosen.append(torch.multinomial((gaps / gaps.max()) ** 8 + 1e-20, BANK // 32))
+        chosen.append(torch.multinomial((gaps / gaps.max()) ** 8 + 1e-20, 64))
     return torch.cat(chosen)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from labeltool.learning.network import Network
 from labeltool.learning.patches.backbone import CHANNELS
+from labeltool.learning.patches.fitting import fit_head
 from labeltool.learning.patches.head import PatchHead
 from labeltool.profiles import Profile, Section
 from labeltool.records import Example, Progress
@@ -40,7 +41,7 @@ class PatchModel(Network):
         return (self.head.along_path if len(pixels) > 1 else self.head)(_features(pixels))
 
     def fit(self, examples: Sequence[Example], *, seed: int, progress: Progress) -> None:
-        self.held_out = self.head.fit(examples, seed=seed, progress=progress).numpy()
+        self.held_out = fit_head(self.head, examples, seed=seed, progress=progress).numpy()
 
     def baseline(self, pixels: Tensor) -> Tensor:
         return self.head.made_normal(_features(pixels)).permute(0, 3, 1, 2) / 255

@@ -7,34 +7,27 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from labeltool.learning.patches.bank import DIMENSIONS
+from labeltool.learning.patches.shortlist import Search, Shortlist, in_chunks
 from labeltool.records import Progress
 
 MEMBERS, HIDDEN = 4, 32
 ROUNDS, STEPS_PER_ROUND = 8, 30
-CANDIDATES = 32
-"""The most suspect patches of each photo, chosen again every round. No others can reach the pooling."""
+SECOND_LOOKS = (3,)
+"""The rounds before which the shortlist is drawn up again."""
+CANDIDATES = 16
+"""The most suspect patches of each specimen, chosen again every round. No others can reach the pooling."""
 BATCH_PER_VERDICT = 16
 FIRST_TOP_K = 6
 LEARNING_RATE, WEIGHT_DECAY = 0.01, 0.3
 NOISE = 0.7
 
 
-class Photos(NamedTuple):
-    """The training photos, each along the first axis."""
-
-    patches: Tensor
-    distances: Tensor
-    allowed: Tensor
+class Labels(NamedTuple):
     abnormal: Tensor
-    views: list[list[int]]
-    """The photos of each specimen."""
     folds: Tensor
-    """The member of the scorer that never learns from each photo, or -1."""
-
-    @property
-    def verdicts(self) -> Tensor:
-        """Whether each specimen is abnormal."""
-        return self.abnormal[[views[0] for views in self.views]]
+    """For each photo, the member of the scorer that never learns from it, or -1."""
+    views: Tensor
+    """(specimens, most views) photos. A specimen with fewer is padded with -1."""
 
 
 class Scorer(nn.Module):
@@ -53,52 +46,53 @@ class Scorer(nn.Module):
         hidden = (inputs @ self.hidden + self.hidden_bias).relu().unflatten(-1, (MEMBERS, HIDDEN))
         return (hidden * self.output).sum(dim=-1) + inputs @ self.linear + distances[..., None] + self.bias
 
+    def highest(self, patches: Tensor, distances: Tensor) -> Tensor:
+        return self(patches, distances).amax(dim=-1)
 
-def train_scorer(scorer: Scorer, photos: Photos, progress: Progress) -> None:
+
+def train_scorer(scorer: Scorer, labels: Labels, search: Search, progress: Progress) -> Shortlist:
     """Multiple-instance learning: a specimen's verdict teaches only its most suspect patches, in whichever view."""
-    patches, distances, abnormal = photos.patches.flatten(0, 1), photos.distances.flatten(), photos.verdicts
-    taught = photos.folds[[views[0] for views in photos.views], None] != torch.arange(MEMBERS)
+    abnormal, folds, shortlist = labels.abnormal[labels.views[:, 0]], labels.folds[labels.views[:, 0]], search.farthest
     optimiser = torch.optim.AdamW(scorer.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     noise = NOISE * torch.randn(256, CANDIDATES, DIMENSIONS)  # Fresh noise would cost more than the step itself.
-    steps = ROUNDS * STEPS_PER_ROUND
-    for step in range(steps):
-        if step % STEPS_PER_ROUND == 0:
-            progress(step / steps, "Learning the defects")
-            places = _suspects(scorer, photos)
-        batch = _balanced_batch(abnormal)
-        chosen = places[batch]
-        # Several patches at first, so that one false lead cannot take over.
-        top_k = round(FIRST_TOP_K ** max(1 - 1.5 * step / steps, 0))
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(2 * (1 - step / steps), 1)
-        with torch.enable_grad():
-            scores = scorer(patches[chosen] + noise[torch.randint(len(noise), batch.shape)], distances[chosen])
-            logits = scores.topk(top_k, dim=1).values.mean(dim=1)
-            targets = abnormal[batch, None].float().expand_as(logits)
-            functional.binary_cross_entropy_with_logits(logits, targets, _weights(taught[batch])).backward()
-        optimiser.step()
-        optimiser.zero_grad()
+    for turn in range(ROUNDS):
+        progress(turn / ROUNDS, "Learning the defects")
+        shortlist = search.most_suspect(scorer.highest) if turn in SECOND_LOOKS else shortlist
+        patches, distances = _suspects(scorer, shortlist, labels.views)
+        for step in range(STEPS_PER_ROUND):
+            done, batch = (turn + step / STEPS_PER_ROUND) / ROUNDS, _balanced_batch(abnormal)
+            optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(2 * (1 - done), 1)
+            with torch.enable_grad():
+                scores = scorer(patches[batch] + noise[torch.randint(len(noise), batch.shape)], distances[batch])
+                _loss(scores, folds[batch], done).backward()
+            optimiser.step()
+            optimiser.zero_grad()
+    return shortlist
 
 
-def _suspects(scorer: Scorer, photos: Photos) -> Tensor:
-    """(specimens, CANDIDATES) places of the highest scoring patches among all. A small box repeats its best patch."""
-    scores = torch.stack([scorer(*photo).amax(dim=-1) for photo in zip(photos.patches, photos.distances, strict=True)])
-    scores, everywhere = scores.masked_fill(~photos.allowed, -torch.inf), torch.arange(scores.numel()).view_as(scores)
-    suspects = []
-    for views in photos.views:
-        best, places = scores[views].flatten().topk(CANDIDATES)
-        suspects.append(everywhere[views].flatten()[torch.where(best.isfinite(), places, places[0])])
-    return torch.stack(suspects)
+def _suspects(scorer: Scorer, shortlist: Shortlist, views: Tensor) -> tuple[Tensor, Tensor]:
+    """Each specimen's highest scoring patches, and their distances. A small box repeats its best patch."""
+    scores = in_chunks(scorer.highest, shortlist.patches, shortlist.distances)
+    allowed = shortlist.allowed[views] & (views >= 0)[..., None]
+    best, places = scores[views].masked_fill(~allowed, -torch.inf).flatten(1).topk(CANDIDATES)
+    places = torch.where(best.isfinite(), places, places[:, :1])
+    chosen = views.gather(1, places // scores.shape[1]), places % scores.shape[1]
+    return shortlist.patches[chosen], shortlist.distances[chosen]
 
 
 def _balanced_batch(abnormal: Tensor) -> Tensor:
+    """The abnormal half comes first."""
     sides = torch.stack([abnormal, ~abnormal]).float()
     return torch.multinomial(sides, BATCH_PER_VERDICT, replacement=True).flatten()
 
 
-def _weights(taught: Tensor) -> Tensor:
-    """Keeps a batch balanced for each member, whatever it leaves out."""
-    sides = taught.float().view(2, BATCH_PER_VERDICT, MEMBERS)
-    return (sides / sides.mean(dim=1, keepdim=True).clamp(min=1e-6)).flatten(0, 1)
+def _loss(scores: Tensor, folds: Tensor, done: float) -> Tensor:
+    """Of a balanced batch's (specimens, CANDIDATES, MEMBERS) scores. Each member gives the verdicts equal weight."""
+    top_k = round(FIRST_TOP_K ** max(1 - 1.5 * done, 0))  # Several at first, so that one false lead cannot take over.
+    bad, good = scores.topk(top_k, dim=1).values.mean(dim=1).chunk(2)
+    losses = functional.softplus(torch.stack([-bad, good]))
+    taught = (folds[:, None] != torch.arange(MEMBERS)).view_as(losses)
+    return ((losses * taught).sum(dim=1) / taught.sum(dim=1).clamp(min=1)).mean()
 
 
 def deal(families: Tensor, abnormal: Tensor) -> Tensor:
@@ -112,11 +106,8 @@ def deal(families: Tensor, abnormal: Tensor) -> Tensor:
     return folds[places]
 
 
-def telling_photos(scorer: Scorer, photos: Photos) -> list[int]:
-    """The photos that show their specimen's verdict: every view of a normal one, and the worst of an abnormal one."""
-
-    def worst(view: int) -> float:
-        return float(scorer(photos.patches[view], photos.distances[view]).mean(dim=-1).max())
-
-    chosen = ([max(views, key=worst)] if views[1:] and photos.abnormal[views[0]] else views for views in photos.views)
-    return [view for views in chosen for view in views]
+def telling_photos(scores: Tensor, labels: Labels) -> Tensor:
+    """Which photos show their specimen's verdict: every view of a normal one, and the worst of an abnormal one."""
+    by_view = scores.mean(dim=-1).amax(dim=1)[labels.views].masked_fill(labels.views < 0, -torch.inf)
+    worst = labels.views.gather(1, by_view.argmax(dim=1, keepdim=True))
+    return (~labels.abnormal).index_fill(0, worst.flatten(), True)

@@ -1,5 +1,7 @@
 """A linear vote on a whole photo's pooled features, for faults that no single patch shows."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -7,6 +9,19 @@ from torch.nn import functional
 RIDGE_PENALTY = 0.3
 SHARES = (1, 1, 1, 0.3, 0.3)
 """In the vote, of each of the statistics that `pool` gives."""
+VOTE_WEIGHT = 16.0
+"""Of the vote, which aims at plus or minus 1, against the worst patch's score."""
+CLEAR_GAP = 0.5
+"""The vote has its full weight once the verdicts' mean votes lie this far apart on families it has not seen."""
+THRESHOLD = 0.4
+"""Of the way from the mean normal vote to the mean abnormal one: a missed defect is worse than a false alarm."""
+
+
+class Vote(NamedTuple):
+    weights: Tensor
+    bias: Tensor
+    unseen: Tensor
+    """Each photo's vote had its family been left out."""
 
 
 def pool(features: Tensor) -> Tensor:
@@ -24,11 +39,21 @@ def _extremes(planes: Tensor) -> tuple[Tensor, Tensor]:
     return flat.amax(dim=2), flat.amin(dim=2)
 
 
-def fit_ridge(inputs: Tensor, abnormal: Tensor, families: Tensor, taught: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Ridge regression on to plus or minus 1: weights, bias, and each photo's vote had its family been left out.
+def fit_vote(pooled: Tensor, abnormal: Tensor, families: Tensor, taught: Tensor) -> Vote:
+    """Its threshold ignores the verdicts' shares, which say more about the queue than about the parts."""
+    centre, variances = pooled.mean(dim=0), pooled.var(dim=0).view(len(SHARES), -1)
+    # A floor, so that a channel that happens to be steady in a few photos does not take over.
+    variances = variances + 0.1 * variances.mean(dim=1, keepdim=True) + 1e-6
+    scale = (variances * variances.shape[1] * sum(SHARES) / torch.tensor(SHARES)[:, None]).sqrt().flatten()
+    weights, bias, unseen = fit_ridge((pooled - centre) / scale, abnormal, families, taught)
+    good, bad = unseen[taught & ~abnormal].mean(), unseen[taught & abnormal].mean()
+    share, threshold = VOTE_WEIGHT * ((bad - good) / CLEAR_GAP).clamp(0, 1), good.lerp(bad, THRESHOLD)
+    weights = share * weights / scale
+    return Vote(weights, share * (bias - threshold) - centre @ weights, share * (unseen - threshold))
 
-    Photos that are not `taught` get so large a penalty that they move nothing.
-    """
+
+def fit_ridge(inputs: Tensor, abnormal: Tensor, families: Tensor, taught: Tensor) -> Vote:
+    """Ridge regression on to plus or minus 1. Photos not `taught` get so large a penalty that they move nothing."""
     penalties = torch.where(taught, RIDGE_PENALTY, 1e6)
     inverse = torch.linalg.inv((inputs @ inputs.T).double() + 1 + penalties.diag())
     unseen = 2 * abnormal.double() - 1
@@ -36,4 +61,4 @@ def fit_ridge(inputs: Tensor, abnormal: Tensor, families: Tensor, taught: Tensor
     for family in families.unique():
         own = torch.where(families == family)[0]
         unseen[own] -= torch.linalg.solve(inverse[own[:, None], own], dual[own])
-    return dual.float() @ inputs, dual.sum().float(), unseen.float()
+    return Vote(dual.float() @ inputs, dual.sum().float(), unseen.float())
