@@ -61,7 +61,6 @@ def import_(paths: tuple[Path, ...], labels: Path | None, folders: tuple[tuple[s
 @click.option("--version", help="For .onnx. Default: the version on the rig, else the newest.")
 def export(path: Path, version: str | None) -> None:
     """Write the labels (.csv, .xlsx), the model (.onnx), or the photos in a folder a label (a new folder)."""
-    from labeltool.workflow import predict
     from labeltool.workflow.export import export
 
     workspace = open_workspace()
@@ -69,6 +68,8 @@ def export(path: Path, version: str | None) -> None:
         problems = export(workspace, path, version, progress)
     say("\n".join([*problems, f"Wrote {path}."]))
     if path.suffix.casefold() == ".onnx":
+        from labeltool.workflow import predict
+
         model = predict.describe(predict.choose_version(workspace, version))
         say(f"It is {model}. {path.stem}.README.md, beside it, says how to run it.")
     if problems:

@@ -51,7 +51,7 @@ def restore(workspace: Workspace) -> None:
     st.markdown("**Restore**")
     st.caption("Makes a separate workspace from a backup, and checks it. This one is left as it is.")
     last = backup.last_backup(workspace)
-    file = typed_path("Backup file", last and last.path)
+    file = typed_path("Backup file", last.path if last else None)
     folder = typed_path("New folder", workspace.folder.with_name(f"{workspace.folder.name}-restored"))
     if (
         st.button("Restore", icon=":material/settings_backup_restore:", disabled=not (file and folder))

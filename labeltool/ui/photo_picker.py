@@ -48,7 +48,11 @@ def pick_photos(*, local: bool = True) -> Picked | None:
             "CSV or Excel with the columns `file` and `label`, or an export of Label Studio. Without one, folders "
             "named `normal` and `abnormal` label the photos in them, and other photos wait on the Label page."
         )
-    table = TableFile(uploaded.name, uploaded.getvalue(), folder) if uploaded else folder and table_for([folder], None)
+    table = (
+        TableFile(uploaded.name, uploaded.getvalue(), folder)
+        if uploaded
+        else table_for([folder] if folder else [], None)
+    )
     if table:
         right.caption(f"Labels from {plain(table.name)}.")
     meanings = {} if table else _ask_meanings(folders_to_ask_about(sources))

@@ -56,7 +56,7 @@ def import_photos(
     run = _Import(workspace, set(sources), meanings or {})
     rows = run.read(table, progress) if table else []
     done, total = 0, max(len(rows), len(sources), 1)
-    for entries in run.batches(sources, rows, table and table.folder):
+    for entries in run.batches(sources, rows, table.folder if table else None):
         progress(0.9 * min(done / total, 1), f"Adding photo {done + 1:,} of {max(total, done + len(entries)):,}")
         run.add(entries)
         done += len(entries)

@@ -43,17 +43,39 @@ _NEEDS_ESCAPE = re.compile(f"{ILLEGAL_CHARACTERS_RE.pattern}|\r|_(?=x[0-9A-Fa-f]
 warnings.filterwarnings("ignore", module="openpyxl")
 
 
+class _Layout:
+    """A sheet's merged cells and formulas. openpyxl tells these only if it holds every cell, and then no results."""
+
+    def __init__(self, sheet: Any) -> None:
+        self.merged: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        """By first row: the column, from 0, and the last row."""
+        self.formulas: set[str] = set()
+        self._cell = ""
+        parser = expat.ParserCreate()
+        parser.StartElementHandler = self._note
+        with sheet._get_source() as xml:
+            parser.ParseFile(xml)
+
+    def _note(self, tag: str, attributes: dict[str, str]) -> None:
+        match tag.rpartition(":")[2]:
+            case "c":
+                self._cell = attributes.get("r", "")
+            case "f":
+                self.formulas.add(self._cell)
+            case "mergeCell":
+                left, top, _, bottom = range_boundaries(attributes["ref"])
+                self.merged[top].append((left - 1, bottom))
+
+
 def read_workbook(data: bytes, name: str, is_header: IsHeader) -> Iterator[tuple[str, Iterator[Line]]]:
     """Each sheet's title, with its header and the rows below. A hidden sheet, or one with no header, has no rows."""
     with _plain_errors(name):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise too_large(name)
-        values, formulas = (
-            openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=only) for only in (True, False)
-        )
-    for sheet, as_typed in zip(values.worksheets, formulas.worksheets, strict=True):
-        lines = _lines(sheet, as_typed, name) if sheet.sheet_state == "visible" else iter(())
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    for sheet in book.worksheets:
+        lines = _lines(sheet, name) if sheet.sheet_state == "visible" else iter(())
         header = next(dropwhile(lambda line: not is_header(line[1]), islice(lines, MAX_TITLE_LINES + 1)), None)
         yield sheet.title, _under(header, lines) if header else iter(())
 
@@ -95,14 +117,15 @@ def _plain_errors(name: str) -> Iterator[None]:
         ) from error
 
 
-def _lines(sheet: Any, as_typed: Any, name: str) -> Iterator[Line]:
+def _lines(sheet: Any, name: str) -> Iterator[Line]:
     with _plain_errors(name):
-        merged, carried = _merged_down(sheet), dict[int, tuple[int, str]]()
-        for number, pairs in enumerate(zip(_rows(sheet), _rows(as_typed), strict=True), 1):
-            if number > EXCEL_ROWS:  # Formatting alone can fill a sheet to its last row.
+        layout, carried = _Layout(sheet), dict[int, tuple[int, str]]()
+        sheet.reset_dimensions()  # Some programs understate them, which would drop rows without a word.
+        for number, row in enumerate(sheet.iter_rows(), 1):
+            if number > EXCEL_ROWS:
                 raise too_large(name)
-            cells = dict(enumerate(map(_text, *(row[:MAX_COLUMNS] for row in pairs))))
-            carried |= {column: (last, cells.get(column, "")) for column, last in merged.get(number, ())}
+            cells = {column: _text(cell, layout) for column, cell in enumerate(row[:MAX_COLUMNS])}
+            carried |= {column: (last, cells.get(column, "")) for column, last in layout.merged.get(number, ())}
             cells |= {column: text for column, (last, text) in carried.items() if number <= last}
             yield number, [cells.get(column, "") for column in range(max(cells, default=-1) + 1)]
 
@@ -113,33 +136,12 @@ def _under(header: Line, lines: Iterator[Line]) -> Iterator[Line]:
     yield from ((number, cells[: len(header[1])]) for number, cells in lines)
 
 
-def _rows(sheet: Any) -> Iterator[Sequence[Any]]:
-    sheet.reset_dimensions()  # Some programs understate them, which would drop rows without a word.
-    return sheet.iter_rows()
-
-
-def _merged_down(sheet: Any) -> dict[int, list[tuple[int, int]]]:
-    """By first row: the column and last row of each merged cell. openpyxl tells this only if it loads every cell."""
-    merged = defaultdict(list)
-
-    def note(tag: str, attributes: dict[str, str]) -> None:
-        if tag.endswith("mergeCell"):
-            left, top, _, bottom = range_boundaries(attributes["ref"])
-            merged[top].append((left - 1, bottom))
-
-    parser = expat.ParserCreate()
-    parser.StartElementHandler = note
-    with sheet._get_source() as xml:
-        parser.ParseFile(xml)
-    return merged
-
-
-def _text(cell: Any, as_typed: Any) -> str:
+def _text(cell: Any, layout: _Layout) -> str:
     value = cell.value
     if cell.data_type == "e":
         return Unusable(f"shows the error {value}. Correct it.")
     if value is None:
-        unworked = as_typed.data_type == "f" and cell.data_type != "str"
+        unworked = cell.data_type != "str" and getattr(cell, "coordinate", None) in layout.formulas
         return Unusable("holds a formula with no result. Open the file in Excel and save it.") if unworked else ""
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")

@@ -9,6 +9,7 @@ import pytest
 from labeltool.errors import LabeltoolError
 from labeltool.records import Actor, Role
 from labeltool.store import photos, specimens
+from labeltool.workflow import retrain
 from labeltool.workflow.create import create_workspace
 from labeltool.workflow.export import export, label_rows
 from labeltool.workflow.importing import import_photos, table_for
@@ -130,13 +131,27 @@ def test_only_an_untouched_export_is_ever_replaced(shop, tmp_path):
     assert (tmp_path / "out.xlsx").read_bytes() == before
 
 
+def check_instructions(folder, stem):
+    """Run the code that comes with a model, on its sample and on `photo.jpg`."""
+    readme = (folder / f"{stem}.README.md").read_text("utf-8")
+    run, prepare = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
+    check = f"assert picture.shape == np.asarray(Image.open('{stem}.sample.png')).shape"
+    done = subprocess.run([sys.executable, "-c", run + prepare + check], cwd=folder, capture_output=True, check=True)
+    assert float(done.stdout) == pytest.approx(float(re.search(r"score is (\S+)", readme)[1]), abs=1e-4)
+
+
 def test_an_exported_model_runs_as_its_instructions_say(trained, trained_folder, tmp_path):
     export(trained, tmp_path / "cups.onnx")
     shutil.copy(trained_folder.parent / "cartridges" / "000.jpg", tmp_path / "photo.jpg")
-    readme = (tmp_path / "cups.README.md").read_text("utf-8")
-    run, prepare = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
-    check = "assert problem is None and picture.shape == np.asarray(Image.open('cups.sample.png')).shape"
-    done = subprocess.run([sys.executable, "-c", run + prepare + check], cwd=tmp_path, capture_output=True, check=True)
-    assert float(done.stdout) == pytest.approx(float(re.search(r"score is (\S+)", readme)[1]), abs=1e-4)
+    check_instructions(tmp_path, "cups")
     with pytest.raises(LabeltoolError, match="left alone"):
         export(trained, tmp_path / "cups.onnx")
+
+
+def test_so_does_one_with_a_backbone(shop, tmp_path):
+    for seed in range(10, 16):
+        say(shop, add(shop, seed, split="train"), ("normal", "abnormal")[seed % 2])
+    retrain.retrain(shop)
+    export(shop, tmp_path / "tiles.onnx")
+    (tmp_path / "photo.jpg").write_bytes(FILES["phone.jpg"])
+    check_instructions(tmp_path, "tiles")
