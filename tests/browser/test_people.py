@@ -50,7 +50,7 @@ def type_new_password(page, password, again=None):
 
 
 def offered(page):
-    page.get_by_test_id("stTopNavSection").click()
+    page.get_by_role("button", name=re.compile("^More")).click()
     expect(page.get_by_test_id("stTopNavDropdownLink").first).to_be_visible()
     links = page.get_by_test_id(re.compile("^stTopNav(Dropdown)?Link$")).all_inner_texts()
     page.keyboard.press("Escape")
@@ -90,8 +90,12 @@ def test_a_deep_link_to_a_fresh_server_gets_only_the_form(page, lab):
 def test_a_technician_cannot_push_change_the_set_up_or_correct_another(page, app, lab):
     visit(page, app, "/train", "Tess")
     expect(page.get_by_role("button", name="Retrain")).to_be_enabled()
-    expect(page.get_by_text("Candidate: v1")).to_be_visible()
-    expect(page.get_by_role("button", name="Push", disabled=False)).to_have_count(0)
+    push = page.get_by_role("button", name="Push v1")
+    people.set_role(lab, "Tess", Role.REVIEWER)
+    expect(push).to_be_visible()
+    people.set_role(lab, "Tess", Role.TECHNICIAN)
+    expect(page.get_by_text("A reviewer pushes it")).to_be_visible()
+    expect(push).to_have_count(0)
     assert offered(page) == {"Start", "Capture", "Label", "Train", "Rig", "Records", "Photos", "Lots"}
     for path in ("setup", "people", "review"):
         page.goto(f"{app.url}/{path}")
@@ -104,10 +108,6 @@ def test_a_technician_cannot_push_change_the_set_up_or_correct_another(page, app
     press(page, "u")
     expect(page.locator(".notice")).to_contain_text("Tom has labelled this. Only a reviewer")
     assert verdict_of(lab, photo) == "abnormal"
-
-    people.set_role(lab, "Tess", Role.REVIEWER)
-    expect(own_menu(page, "Tess")).to_contain_text("Reviewer")
-    people.set_role(lab, "Tess", Role.TECHNICIAN)
 
 
 def test_an_unsent_label_waits_for_its_author(page, app, lab):
