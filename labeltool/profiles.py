@@ -1,7 +1,7 @@
 """A profile says what is inspected: a part, or a cartridge with its reference photo, pads and colour chart."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -133,6 +133,10 @@ class Tolerances(Section):
     def limits(self) -> dict[Dimension, Limits]:
         """Of the dimensions that have any."""
         return {name: limits for name in DIMENSIONS if (limits := getattr(self, name))}
+
+    def admit(self, mm: Mapping[Dimension, float]) -> bool:
+        """Whether none of these sizes is outside its limits."""
+        return all(limits.low <= mm[name] <= limits.high for name, limits in self.limits.items() if name in mm)
 
 
 class Calibration(Section):

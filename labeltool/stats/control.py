@@ -130,7 +130,7 @@ class Monitor(BaseModel):
         self.rejects = 0 if good else self.rejects + 1
         for name, limits in tolerances.limits.items():
             # A stray part of another size says nothing about the tool. It counts as a reject.
-            if name in mm and limits.low <= mm[name] <= limits.high:
+            if name in mm and tolerances.admit(mm):
                 self._follow(name, mm[name], limits)
         if self.rejects >= tolerances.rejects_in_a_row and not self.alarm:
             message = f"{self.rejects} parts in a row were not good. Check the machine, the feed and the camera."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from labeltool.line_records import Bin, Part
-from labeltool.profiles import DIMENSIONS, Dimension, Limits
+from labeltool.profiles import DIMENSIONS, Dimension, Limits, Tolerances
 from labeltool.stats.control import BASELINE_PARTS, LEAST_VALUES, Baseline, Trend, wear_trend
 from labeltool.store import profile_history, specimens
 from labeltool.store.parts import SortedPart
@@ -44,10 +44,10 @@ def has_line(workspace: Workspace) -> bool:
 
 def processes(workspace: Workspace, parts: Sequence[Part]) -> list[Process]:
     """For each dimension that is measured. The parts come oldest first."""
-    limits = workspace.profile.tolerances.limits
+    tolerances = workspace.profile.tolerances
     # A broken tip is short because it is broken, whatever the tool's state.
     run = [part for part in _present_run(workspace, parts) if part.judged != Bin.DEFECT]
-    every = (_process(name, limits.get(name), parts, run) for name in DIMENSIONS)
+    every = (_process(name, tolerances, parts, run) for name in DIMENSIONS)
     return [process for process in every if process.values or (process.limits and workspace.profile.calibration)]
 
 
@@ -59,10 +59,10 @@ def _present_run(workspace: Workspace, parts: Sequence[Part]) -> Sequence[Part]:
     return parts[max(drifts, default=0) :]
 
 
-def _process(name: Dimension, limits: Limits | None, parts: Sequence[Part], run: Sequence[Part]) -> Process:
+def _process(name: Dimension, tolerances: Tolerances, parts: Sequence[Part], run: Sequence[Part]) -> Process:
     """Parts out of tolerance count against Cpk. They are left out of the limits and the trend, as in the monitor."""
-    sizes = _sizes(name, run)
-    within = [(number, mm) for number, mm in sizes if limits is None or limits.low <= mm <= limits.high]
+    limits, sizes = tolerances.limits.get(name), _sizes(name, run)
+    within = _sizes(name, [part for part in run if tolerances.admit(part.mm)])
     numbers, values = [number for number, _ in within], [mm for _, mm in within]
     latest = Baseline.of([mm for _, mm in sizes[-LATEST_PARTS:]]) if len(sizes) >= LEAST_VALUES else None
     return Process(

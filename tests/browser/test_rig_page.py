@@ -64,14 +64,14 @@ def test_lights_belts_and_gates_move_by_hand(app, screws, page):
     page.goto(f"{app.url}/rig")
     section(page, "By hand")
     for name, before, after in (
-        ("Strip 3", "off", "on"),
+        ("Strip 3", "on", "off"),
         ("Too small", "shut", "open"),
         ("Sorting belt", "stopped", "running"),
     ):
         press(page, f"{name}: {before}")
         expect(page.get_by_role("button", name=f"{name}: {after}")).to_be_visible()
     board = line.status(screws).board
-    assert (board.lights, board.gate, board.sort_speed) == (0b100, Bin.TOO_SMALL, line.timing_of(screws).sort_speed)
+    assert (board.lights, board.gate, board.sort_speed) == (0b1011, Bin.TOO_SMALL, line.timing_of(screws).sort_speed)
     press(page, "Everything off")
     expect(page.get_by_role("button", name="Sorting belt: stopped")).to_be_visible()
     assert line.status(screws).board.lights == 0

@@ -89,6 +89,12 @@ def test_only_an_unbroken_run_of_rejects_raises_the_alarm_and_it_keeps_the_basel
     assert feed(monitor, steady(30, 5.93)).kind == "drift"
 
 
+def test_strays_of_another_size_move_no_average_even_where_they_are_in_tolerance():
+    monitor = Monitor()
+    for mm in [{"diameter": 5.88, "pitch": 1.0}] * 200 + [{"diameter": 6.2, "pitch": 1.019}] * 4:
+        assert monitor.feed(mm, M6, None, good=M6.admit(mm)) is None
+
+
 def test_a_shift_that_uses_little_of_the_tolerance_stops_nothing():
     assert feed(Monitor(), [5.88] * 100 + [5.89] * 100) is None
 
