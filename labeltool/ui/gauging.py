@@ -48,9 +48,11 @@ def _thread_name(thread: str) -> str:
 def _ask_limits(name: Dimension, limits: Limits | None, thread: str | None) -> tuple[float | None, float | None]:
     ends = {"least": limits.low if limits else None, "greatest": limits.high if limits else None}
     key = name if name == "length" else f"{name} {thread}"
+    for end, mm in ends.items():
+        st.session_state.setdefault(f"{key} {end}", mm)  # A field that is given a value of its own cannot be emptied.
     low, high = (
-        column.number_input(f"{NAMES[name]}, {end} (mm)", 0.0, LONGEST_MM, mm, 0.001, "%.3f", key=f"{key} {end}")
-        for column, (end, mm) in zip(st.columns(2), ends.items(), strict=True)
+        column.number_input(f"{NAMES[name]}, {end} (mm)", 0.0, LONGEST_MM, None, 0.001, "%.3f", key=f"{key} {end}")
+        for column, end in zip(st.columns(2), ends, strict=True)
     )
     return low, high
 
@@ -85,7 +87,8 @@ def _describe(calibration: Calibration | None) -> str:
 
 
 def _scale(calibration: Calibration) -> str:
-    return f"{calibration.mm_per_px:.6f} mm a pixel, give or take {calibration.uncertainty:.2%}"
+    doubt = f", give or take {calibration.uncertainty:.2%}" if calibration.uncertainty else ""
+    return f"{calibration.mm_per_px:.6f} mm a pixel{doubt}"
 
 
 def _take(workspace: Workspace, is_pin: bool, linear: bool) -> Measured | None:
@@ -120,8 +123,7 @@ def _ask_size(measured: Measured) -> None:
 
 def _offer_to_save(workspace: Workspace, knowns: list[Known]) -> None:
     if not knowns:
-        if workspace.profile.calibration and st.button("Remove the calibration", type="tertiary"):
-            attempt(lambda: gauging.remove_calibration(workspace), "The line now sorts on defects only.")
+        _offer_to_remove(workspace)
         return
     st.markdown("**3. Save,** or first add a pin of another size, which corrects for the edges' offset.")
     with st.container(horizontal=True):
@@ -135,6 +137,14 @@ def _offer_to_save(workspace: Workspace, knowns: list[Known]) -> None:
     st.markdown(f"{_scale(calibration)}.{change}")
     if st.button("Save the calibration", type="primary", icon=":material/save:"):
         attempt(lambda: _save(workspace, knowns), "The calibration is saved.")
+
+
+def _offer_to_remove(workspace: Workspace) -> None:
+    if workspace.profile.calibration:
+        with st.popover("Remove the calibration", type="tertiary"):
+            st.markdown("The line will then sort on defects only, and **pass parts of any size**.")
+            if st.button("Remove it"):
+                attempt(lambda: gauging.remove_calibration(workspace), "The calibration is removed.")
 
 
 def _save(workspace: Workspace, knowns: list[Known]) -> None:

@@ -60,6 +60,16 @@ def test_the_line_runs_until_an_alarm_that_must_be_acknowledged(app, screws, pag
     assert line.status(screws).state == "stopped"
 
 
+def test_a_stop_is_not_lost_to_the_click_after_it(app, screws, page):
+    gauging.save_tolerances(screws, None, {}, rejects_in_a_row=1000)
+    page.goto(f"{app.url}/rig")
+    press(page, "Start the line")
+    expect(page.get_by_text("Running")).to_be_visible()
+    press(page, "Stop the line")
+    section(page, "Parts")
+    eventually(lambda: line.status(screws).state == "stopped")
+
+
 def test_lights_belts_and_gates_move_by_hand(app, screws, page):
     page.goto(f"{app.url}/rig")
     section(page, "By hand")
@@ -78,14 +88,17 @@ def test_lights_belts_and_gates_move_by_hand(app, screws, page):
 
 
 def test_an_administrator_picks_a_thread_and_calibrates_from_a_pin(app, screws, page):
+    gauging.save_tolerances(screws, None, {}, rejects_in_a_row=5)
     gauging.remove_calibration(screws)
     page.goto(f"{app.url}/setup")
     section(page, "Tolerances")
     page.get_by_role("combobox").click()
     page.get_by_role("option", name="M6 x 1").click()
     expect(page.get_by_label("Major diameter, greatest")).to_have_value("5.974")
+    for end in ("least", "greatest"):
+        page.get_by_label(f"Pitch, {end}").fill("")
     press(page, "Save the tolerances")
-    eventually(lambda: screws.profile.tolerances.diameter == Tolerances(thread="M6").diameter)
+    eventually(lambda: screws.profile.tolerances.limits == {"diameter": Tolerances(thread="M6").diameter})
 
     section(page, "Calibration")
     pin = photograph(Part(6, 22), np.random.default_rng(0), backlit=True, blur_px=1)

@@ -4,16 +4,20 @@ Each control is a button that shows what the board reports. A switch would keep 
 belt again after the board had stopped it.
 """
 
+from functools import partial
+
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from labeltool.line_records import ALL_LIGHTS, Bin, BoardStatus, Manual
 from labeltool.store.workspace import Workspace
 from labeltool.ui.hardware import show_camera
-from labeltool.ui.rig.station import do, offer_to_start
+from labeltool.ui.rig.station import deed_button, offer_to_start
 from labeltool.ui.widgets import plain
 from labeltool.workflow import line
 
 BELTS = {"feed_speed": "Feed belt", "sort_speed": "Sorting belt"}
+OFF = Manual(lights=0, feed_speed=0, sort_speed=0, gate=Bin.REVIEW)
 
 
 def control_by_hand(workspace: Workspace) -> None:
@@ -31,10 +35,9 @@ def _controls(workspace: Workspace) -> None:
     elif status.board is None or status.board.problem:
         problem = status.board.problem if status.board else "No board is chosen. Choose its port under Hardware."
         st.warning(plain(problem), icon=":material/usb_off:")
-    elif status.state in ("running", "stopping"):
+    elif status.is_moving:
         st.info("The line is running. Stop it to move anything by hand.", icon=":material/lock:")
-        if st.button("Stop the line", icon=":material/stop:"):
-            do(line.stop)
+        deed_button("Stop the line", line.stop, icon=":material/stop:")
     else:
         _outputs(workspace, status.board)
 
@@ -54,17 +57,16 @@ def _outputs(workspace: Workspace, board: BoardStatus) -> None:
             _button(gate.capitalize(), ("shut", "open"), is_open, Manual(gate=Bin.REVIEW if is_open else gate))
     sensor, stop = "sees a part" if board.sensor else "clear", "pressed" if board.stop_pressed else "released"
     st.markdown(f"**Part sensor:** {sensor} &emsp; **Stop button:** {stop}")
-    if st.button("Everything off", icon=":material/power_settings_new:"):
-        do(lambda acting: line.set_by_hand(acting, Manual(lights=0, feed_speed=0, sort_speed=0, gate=Bin.REVIEW)))
+    deed_button("Everything off", partial(line.set_by_hand, manual=OFF), icon=":material/power_settings_new:")
     st.caption("One gate opens at a time, and no belt runs while the good gate is open. Speeds are under Timing.")
 
 
-def _row(title: str) -> st.delta_generator.DeltaGenerator:
+def _row(title: str) -> DeltaGenerator:
     st.markdown(f"**{title}**")
     return st.container(horizontal=True)
 
 
 def _button(name: str, states: tuple[str, str], is_on: bool, change: Manual) -> None:
     icon = ":material/toggle_on:" if is_on else ":material/toggle_off:"
-    if st.button(f"{name}: {states[is_on]}", type="primary" if is_on else "secondary", icon=icon):
-        do(lambda workspace: line.set_by_hand(workspace, change))
+    deed = partial(line.set_by_hand, manual=change)
+    deed_button(f"{name}: {states[is_on]}", deed, type="primary" if is_on else "secondary", icon=icon)

@@ -1,14 +1,15 @@
 """The line at work: its state, its alarm, what it has sorted, and the monitor."""
 
 from datetime import date, datetime
+from functools import partial
 
 import streamlit as st
 
-from labeltool.line_records import Alarm, LineStatus
+from labeltool.line_records import Alarm
 from labeltool.rig.messages import Status
 from labeltool.store.workspace import Workspace
 from labeltool.ui.rig import monitor, sorted_parts
-from labeltool.ui.rig.station import REFRESH_S, do, facts_of, offer_to_start
+from labeltool.ui.rig.station import REFRESH_S, deed_button, facts_of, offer_to_start
 from labeltool.ui.widgets import plain
 from labeltool.workflow import line, local_rig
 
@@ -39,7 +40,10 @@ def show_line(workspace: Workspace) -> None:
 def _show_state(workspace: Workspace, status: Status) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{STATES[status.line.state]}**", width=110)
-        _start_or_stop(status.line)
+        # Two buttons, so that a click meant for one never lands on the other as the state changes.
+        can_start = status.line.state == "stopped"
+        deed_button("Start the line", line.start, type="primary", icon=":material/play_arrow:", disabled=not can_start)
+        deed_button("Stop the line", line.stop, icon=":material/stop:")
         facts = [f"**{name}:** {plain(fact)}" for name, fact in facts_of(workspace, status).items()]
         st.markdown(" &emsp; ".join(facts), text_alignment="right", width="stretch")
     if status.line.alarm:
@@ -49,20 +53,12 @@ def _show_state(workspace: Workspace, status: Status) -> None:
         st.markdown(f":orange[:material/warning:] {plain(note)}")
 
 
-def _start_or_stop(status: LineStatus) -> None:
-    """They are two buttons, so that a click meant for one never lands on the other as the state changes."""
-    if st.button("Start the line", type="primary", icon=":material/play_arrow:", disabled=status.state != "stopped"):
-        do(line.start)
-    if st.button("Stop the line", icon=":material/stop:", disabled=status.state != "running"):
-        do(line.stop)
-
-
 def _show_alarm(alarm: Alarm) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         when = datetime.fromisoformat(alarm.at).astimezone()
         st.error(f"**Alarm at {when:%H:%M}.** {plain(alarm.message)}", icon=":material/notifications_active:")
-        if st.button("Acknowledge", f"acknowledge {alarm.uid}", type="primary", icon=":material/done:"):
-            do(lambda workspace: line.acknowledge(workspace, alarm))
+        deed = partial(line.acknowledge, alarm=alarm)
+        deed_button("Acknowledge", deed, key=f"acknowledge {alarm.uid}", type="primary", icon=":material/done:")
 
 
 def _show_counts(workspace: Workspace) -> None:

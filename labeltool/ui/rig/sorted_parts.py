@@ -46,7 +46,7 @@ def browse(workspace: Workspace) -> None:
         st.button("Refresh", icon=":material/refresh:")
     parts = line.last_parts(workspace, LISTED, only)
     for start in range(0, len(parts), A_ROW):
-        _tiles(workspace, parts[start : start + A_ROW], A_ROW, height_px=200)
+        _tiles(workspace, parts[start : start + A_ROW], A_ROW, height_px=205)
     st.caption(f"The latest {LISTED} at most, newest first." if parts else "There are none yet.")
 
 
@@ -123,5 +123,5 @@ def _with_overlay(workspace: Workspace, one: SortedPart, view: int) -> tuple[lis
         said = readings[view]
         with carrying_on(), st.spinner("Drawing the overlay"):
             overlay, method = pictures.overlay_layer(workspace, sha256, said.version, Method.GRADCAM_PP)
-            return [photo, overlay], f"{said.verdict.title()}, with {said.score:.0%} for abnormal. {method}"
+            return [photo, overlay], f"{said.verdict.title()}. Probability of a defect: {said.score:.0%}. {method}"
     return [photo], "The photo as it was taken."

@@ -1,6 +1,8 @@
 """What every rig has: a state, a model, a camera and maybe a light."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -14,16 +16,21 @@ from labeltool.ui.widgets import link_to, plain
 from labeltool.workflow import line, local_rig, predict
 
 REFRESH_S = 2
+FAILURE = "rig failure"
 
 
-def do(deed: Callable[[Workspace], object]) -> None:
-    """For a button in a part of the page that refreshes itself, which would wipe a message shown in place."""
+def deed_button(label: str, deed: Callable[[Workspace], object], **looks: Any) -> None:
+    """For a part of the page that refreshes itself. The deed is a callback, so that no later click can cut it short."""
+    if failure := st.session_state.pop(FAILURE, None):
+        st.toast(plain(failure), icon=":material/error:", duration="long")
+    st.button(label, on_click=_do, args=[deed], **looks)
+
+
+def _do(deed: Callable[[Workspace], object]) -> None:
     try:
         deed(serving.current())
     except (LabeltoolError, OSError) as error:
-        st.toast(plain(error), icon=":material/error:", duration="long")
-    else:
-        st.rerun()
+        st.session_state[FAILURE] = str(error)
 
 
 def show_station(workspace: Workspace) -> None:
@@ -56,9 +63,8 @@ def _state(workspace: Workspace) -> None:
 def offer_to_start(workspace: Workspace) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.warning("The rig is not running.", icon=":material/power_off:")
-        if local_rig.camera_of(workspace) and st.button("Start the rig", type="primary"):
-            with st.spinner("Starting the rig"):
-                do(local_rig.start)
+        if local_rig.camera_of(workspace):
+            deed_button("Start the rig", local_rig.start, type="primary")
 
 
 def facts_of(workspace: Workspace, status: Status) -> dict[str, str]:
@@ -73,5 +79,5 @@ def facts_of(workspace: Workspace, status: Status) -> dict[str, str]:
 def _switch_light(board: BoardStatus) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**Light:** {'on' if board.lights else 'off'}", width="content")
-        if st.button(f"Switch it {'off' if board.lights else 'on'}", icon=":material/lightbulb:"):
-            do(lambda workspace: line.set_by_hand(workspace, Manual(lights=0 if board.lights else ALL_LIGHTS)))
+        switch = partial(line.set_by_hand, manual=Manual(lights=0 if board.lights else ALL_LIGHTS))
+        deed_button(f"Switch it {'off' if board.lights else 'on'}", switch, icon=":material/lightbulb:")
