@@ -36,6 +36,8 @@ FILES_A_REQUEST = 100
 
 
 class LabelStudio:
+    pid: int
+
     def __init__(self) -> None:
         self.port, self.password, self.token = free_port(), secrets.token_hex(12), secrets.token_hex(20)
         self.url = f"http://127.0.0.1:{self.port}"
@@ -73,14 +75,17 @@ class LabelStudio:
 
 
 @contextmanager
-def running(program: Path) -> Iterator[LabelStudio]:
+def running(program: Path, kept: Path | None = None) -> Iterator[LabelStudio]:
+    """`kept` is a folder for its data, if that is to outlast it."""
     studio = LabelStudio()
-    with tempfile.TemporaryDirectory() as home, Path(home, "log").open("wb") as log:
+    with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("wb") as log:
+        home = str(kept or scratch)
         command = [str(program), "start", "--no-browser", "--internal-host", "127.0.0.1", "--port", str(studio.port)]
         command += ["--data-dir", home, "--username", USER, "--password", studio.password]
         command += ["--user-token", studio.token, "--enable-legacy-api-token"]
         env = OFFLINE | {"PATH": os.environ["PATH"], "HOME": home, "TMPDIR": home, "LANG": "C.UTF-8"}
         with subprocess.Popen(command, cwd=home, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process:
+            studio.pid = process.pid
             try:
                 eventually(lambda: _is_up(studio, process, Path(log.name)), 300)
                 yield studio

@@ -22,7 +22,7 @@ from tests.serving import launch_chromium
 
 KEYS = 35
 STOPWATCH = """(deck, overlays) => {
-  window.times = [];
+  const times = (window.times = []);
   addEventListener("keydown", ({ timeStamp }) => {
     const before = deck.dataset.photo;
     const look = () => {
@@ -35,11 +35,11 @@ STOPWATCH = """(deck, overlays) => {
 }"""
 
 
-def step_through(page: Page, key: str, overlays: int) -> list[float]:
+def step_through(page: Page, key: str, overlays: int, keys: int = KEYS) -> list[float]:
     showing(page)
     page.wait_for_timeout(2000)
     page.locator(".deck").evaluate(STOPWATCH, overlays)
-    for number in range(WARM_UP + KEYS):
+    for number in range(WARM_UP + keys):
         page.wait_for_timeout(1000 * random.uniform(*PAUSE_S))
         page.keyboard.press(key)
         page.wait_for_function("(number) => times.length > number", arg=number, polling=50)

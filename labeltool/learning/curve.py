@@ -6,6 +6,7 @@ from labeltool.errors import LabeltoolError
 from labeltool.learning.lessons import Classroom, chance_of_abnormal
 from labeltool.records import CurvePoint, Progress, Verdict, staged
 from labeltool.store import specimens
+from labeltool.workflow.retrain import tested_specimens
 
 SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)
 FEWEST = 4
@@ -13,7 +14,7 @@ FEWEST = 4
 
 def learning_curve(classroom: Classroom, progress: Progress) -> list[CurvePoint]:
     """A model is fitted to the first labels, then to more, and each is thrown away. `unsure` goes by its score."""
-    training, tested = (specimens.labelled(classroom.workspace, split) for split in ("train", "test"))
+    training, tested = specimens.labelled(classroom.workspace, "train"), tested_specimens(classroom.workspace)
     lessons = classroom.lessons(training, staged(progress, 0, 0.1))
     classroom.look_at(tested, staged(progress, 0.1, 0.2))
     cases = [

@@ -26,10 +26,11 @@ def rank(classroom: Classroom, looks: Looks, count: int, progress: Progress) -> 
     waiting = specimens.load(workspace, queue.unlabelled(workspace, count=max(POOL, count)))
     if not waiting:
         return []
-    lessons = classroom.lessons(specimens.labelled(workspace, "train"), staged(progress, 0, 0.2))
+    labelled = specimens.labelled(workspace, "train", most=POOL // 2)
+    lessons = classroom.lessons(labelled, staged(progress, 0, 0.2))
     classroom.look_at(waiting, staged(progress, 0.2, 0.6))
     network = judge(classroom, lessons, staged(progress, 0.6, 0.7))
-    looks.learn(classroom, [*waiting, *specimens.labelled(workspace, "train")])
+    looks.learn(classroom, [*waiting, *labelled])
     weighed = _weigh(classroom, looks, network, waiting, staged(progress, 0.7, 1))
     pool = [specimen for specimen in waiting if specimen.id in weighed]
     reasons, likeness = {}, {}

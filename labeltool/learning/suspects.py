@@ -12,12 +12,18 @@ from labeltool.store.findings import Finding
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import retrain
 
+WEIGHED = 5000
+"""The latest labels, and as many second opinions. It bounds the work, however many there are."""
 SAMPLE = 10
 """Specimens that are listed by chance alone, to catch what the model and the label both have wrong."""
 
 
 def draw_up(workspace: Workspace, version: str, progress: Progress) -> None:
-    labelled = specimens.with_any_label(workspace)
+    second = {
+        one: (first.verdict, other.verdict) for one, (first, other) in opinions.pairs(workspace, most=WEIGHED).items()
+    }
+    ids = dict.fromkeys([*specimens.last_labelled(workspace, WEIGHED), *second])
+    labelled = [one for one in specimens.load(workspace, list(ids)) if one.label]
     unseen = retrain.held_out_calls(workspace, version, labelled)
     # A filter by pad needs every reading, and those of pads are quick.
     to_read = [one for one in labelled if one.id not in unseen or workspace.profile.has_chart]
@@ -25,7 +31,6 @@ def draw_up(workspace: Workspace, version: str, progress: Progress) -> None:
     doubts, suspect = weigh_labels(
         [_verdict(one) for one in labelled], np.array([calls[one.id].score for one in labelled])
     )
-    second = {one: (first.verdict, other.verdict) for one, (first, other) in opinions.pairs(workspace).items()}
     astray = {check.photo_id for check in map_checks.of(workspace, version) if check.off_target}
     sample = _sample(version, labelled)
     found = []

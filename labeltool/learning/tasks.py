@@ -25,6 +25,7 @@ from labeltool.workflow import cache
 from labeltool.workflow.explain import answer_path, question_path, seen_by, stem_for
 from labeltool.workflow.push import push_if_it_passes
 from labeltool.workflow.queue import POOL
+from labeltool.workflow.retrain import tested_specimens
 
 PHOTOS_A_TRIM = 100
 OVERLAYS_AHEAD = 50
@@ -101,7 +102,7 @@ class Tasks:
         workspace, classroom = self._workspace, self._usual(progress)
         if not up_to:
             return ""
-        labelled = [*specimens.labelled(workspace, "train"), *specimens.labelled(workspace, "test")]
+        labelled = [*specimens.labelled(workspace, "train"), *tested_specimens(workspace)]
         classroom.look_at(labelled, progress)
         if self._tidied_at is None:
             making.warm_up(classroom)

@@ -93,7 +93,7 @@ def _taught(
 ) -> Draft:
     """Scores and band are set by the training labels alone, each judged by a model that never saw it."""
     workspace, network = classroom.workspace, classroom.fitted(lessons, staged(progress, 0.3, 0.85))
-    classroom.look_at(retrain.test_set(workspace), staged(progress, 0.85, 0.95))
+    classroom.look_at(retrain.tested_specimens(workspace), staged(progress, 0.85, 0.95))
     progress(0.95, "Packing the model")
     logits = np.full(len(lessons), np.nan) if network.held_out is None else network.held_out.astype(float)
     views = pd.DataFrame({"logit": logits, "abnormal": [one.example.abnormal for one in lessons]}).dropna()

@@ -64,13 +64,13 @@ def history(workspace: Workspace, *specimen_ids: int) -> list[Label]:
     return _where(workspace, f"photo_id IN ({own})", json.dumps(specimen_ids))
 
 
+def verdicts_of(workspace: Workspace, ids: Iterable[int]) -> list[str]:
+    sql = "SELECT DISTINCT verdict FROM labels WHERE id IN (SELECT value FROM json_each(?))"
+    return workspace.db.column(sql, [json.dumps(list(ids))])
+
+
 def last_id(workspace: Workspace) -> int:
     return workspace.db.value("SELECT max(id) FROM labels") or 0
-
-
-def people(workspace: Workspace) -> list[str]:
-    """Everyone who has given a label."""
-    return workspace.db.column("SELECT DISTINCT person FROM labels ORDER BY person")
 
 
 def _where(workspace: Workspace, condition: str, value: object) -> list[Label]:

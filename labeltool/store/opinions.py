@@ -26,7 +26,7 @@ def count_wanted(workspace: Workspace) -> int:
     return workspace.db.value("SELECT count(*) FROM opinions_wanted")
 
 
-def pairs(workspace: Workspace, *, most: int = -1) -> dict[int, tuple[Label, Label]]:
+def pairs(workspace: Workspace, *, most: int) -> dict[int, tuple[Label, Label]]:
     """By specimen id, newest first: the reading that a second opinion followed, and that opinion."""
     rows = workspace.db.rows(
         """SELECT specimen_id, id AS second, (

@@ -9,6 +9,9 @@ from labeltool.records import Photo, Specimen, Split
 from labeltool.store import labels, photos
 from labeltool.store.workspace import Workspace
 
+MOST_TAUGHT = 2000
+"""Of each verdict. It bounds a retrain's time and memory, and the latest labels are of the latest lots."""
+
 CURRENT = "specimens.superseded_by IS NULL"
 NOT_HELD = "specimens.id NOT IN (SELECT value FROM json_each(:held))"
 
@@ -57,18 +60,19 @@ def every(workspace: Workspace) -> list[Specimen]:
     return load(workspace, workspace.db.column("SELECT id FROM specimens ORDER BY id"))
 
 
-def labelled(workspace: Workspace, split: Split, *, most: int = -1) -> list[Specimen]:
-    """Up to `most` normal ones and as many abnormal, in a random order that does not depend on how they arrived."""
+def labelled(workspace: Workspace, split: Split, *, most: int = MOST_TAUGHT) -> list[Specimen]:
+    """The `most` last labelled normal, and as many abnormal, in an order that does not depend on how they arrived."""
     one_verdict = f"""SELECT * FROM (
         SELECT specimens.id, draw FROM specimens JOIN labels ON labels.id = label_id
-        WHERE split = :split AND verdict = '{{}}' AND {CURRENT} ORDER BY draw LIMIT :most
+        WHERE split = :split AND verdict = '{{}}' AND {CURRENT} ORDER BY label_id DESC LIMIT :most
     )"""
     both = f"{one_verdict.format('normal')} UNION ALL {one_verdict.format('abnormal')} ORDER BY draw, id"
     return load(workspace, workspace.db.column(both, {"split": split, "most": most}))
 
 
-def with_any_label(workspace: Workspace) -> list[Specimen]:
-    return load(workspace, workspace.db.column(f"SELECT id FROM specimens WHERE label_id IS NOT NULL AND {CURRENT}"))
+def last_labelled(workspace: Workspace, count: int) -> list[int]:
+    sql = f"SELECT id FROM specimens WHERE label_id IS NOT NULL AND {CURRENT} ORDER BY label_id DESC LIMIT ?"
+    return workspace.db.column(sql, [count])
 
 
 def photos_of(chosen: Iterable[Specimen]) -> list[Photo]:

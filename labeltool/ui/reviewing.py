@@ -8,7 +8,7 @@ import streamlit as st
 
 from labeltool.records import Concern, Role
 from labeltool.stats.readers import Concord
-from labeltool.store import labels, rules
+from labeltool.store import results, rules
 from labeltool.store.opinions import count_wanted
 from labeltool.store.workspace import Workspace
 from labeltool.ui.widgets import plain, progress_bar
@@ -22,7 +22,7 @@ def ask_filters(workspace: Workspace) -> dict[str, Any]:
     in_use = sum(bool(st.session_state.get(f"filter {name}")) for name in FILTERS)
     with st.popover(f"Filter ({in_use})" if in_use else "Filter", icon=":material/filter_list:", key="filters"):
         st.selectbox("Reason", list(Concern), None, placeholder="Any", key="filter concern", filter_mode=None)
-        st.selectbox("Labelled by", labels.people(workspace), None, placeholder="Anyone", key="filter person")
+        st.selectbox("Labelled by", results.people(workspace), None, placeholder="Anyone", key="filter person")
         for column, name in zip(st.columns(2), ("since", "until"), strict=True):
             column.date_input(f"Labelled {name}", None, format="YYYY-MM-DD", key=f"filter {name}")
         if pads := [pad.name for pad in workspace.profile.pads if pad.levels]:

@@ -49,7 +49,7 @@ class Gate:
 
 
 def assess(workspace: Workspace, candidate: str, progress: Progress = unheard) -> Gate:
-    limits, chosen, on_rig = rules.load(workspace), retrain.test_set(workspace), predict.on_rig(workspace)
+    limits, chosen, on_rig = rules.load(workspace), retrain.tested_specimens(workspace), predict.on_rig(workspace)
     calls = retrain.calls_on(workspace, candidate, chosen, progress)
     before = retrain.calls_on(workspace, on_rig, chosen, progress) if on_rig and on_rig != candidate else None
     tested, live = retrain.agreement(chosen, calls), None if before is None else retrain.agreement(chosen, before)

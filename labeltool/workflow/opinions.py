@@ -25,7 +25,7 @@ def between_people(workspace: Workspace) -> dict[str, Concord]:
 
 def against_model(workspace: Workspace, version: str, progress: Progress = unheard) -> dict[str, Concord]:
     """On the test set, which people read blind and no model learned from."""
-    profile, tested = workspace.profile, retrain.test_set(workspace)
+    profile, tested = workspace.profile, retrain.tested_specimens(workspace)
     said = predict.read_stored(workspace, version, specimens.photos_of(tested), progress)
     pairs = ((one.label, said[predict.worst_view(one, said).id]) for one in tested if one.label)
     return _concords(profile, ((_by_person(profile, label), _by_model(reading)) for label, reading in pairs))

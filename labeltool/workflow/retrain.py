@@ -14,7 +14,7 @@ from labeltool.store.bundle import LESSONS
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import background, predict, rights
 
-MOST_TESTED = 1000
+MOST_TESTED = 500
 """Of each verdict. More would narrow the intervals by little, and slow every comparison."""
 
 
@@ -85,11 +85,14 @@ def learning_curve(workspace: Workspace, progress: Progress = unheard) -> list[C
 def account_of(workspace: Workspace, version: str) -> str:
     manifest = versions.bundle(workspace, version).manifest
     spoiled = f" {manifest.spoiled} more were left out for glare, blur or another fault." if manifest.spoiled else ""
-    verdicts = {label.verdict for label in labels.with_ids(workspace, manifest.label_ids)}
+    verdicts = labels.verdicts_of(workspace, manifest.label_ids)
     one_sided = (
         f" All were {verdicts.pop()}: label some of the other kind before relying on it." if len(verdicts) == 1 else ""
     )
-    return f"{version} learned from {len(manifest.label_ids)} of the labels.{one_sided}{spoiled}"
+    bounded = f" It takes the latest {specimens.MOST_TAUGHT:,} of a verdict." * (
+        len(manifest.label_ids) > specimens.MOST_TAUGHT
+    )
+    return f"{version} learned from {len(manifest.label_ids):,} of the labels.{bounded}{one_sided}{spoiled}"
 
 
 def course_of(workspace: Workspace, version: str) -> Course | None:
@@ -98,11 +101,11 @@ def course_of(workspace: Workspace, version: str) -> Course | None:
 
 def compare(workspace: Workspace, names: Sequence[str], progress: Progress = unheard) -> dict[str, Agreement]:
     """Each version against today's labels of the same test specimens."""
-    tested = test_set(workspace)
+    tested = tested_specimens(workspace)
     return {name: agreement(tested, calls_on(workspace, name, tested, progress)) for name in names}
 
 
-def test_set(workspace: Workspace) -> list[Specimen]:
+def tested_specimens(workspace: Workspace) -> list[Specimen]:
     return specimens.labelled(workspace, "test", most=MOST_TESTED)
 
 

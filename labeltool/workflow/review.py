@@ -1,5 +1,6 @@
 """Bring a reviewer the few specimens that matter. The worker draws up the list."""
 
+import time
 from collections.abc import Collection
 
 from labeltool.records import Concern, Progress, Role, Specimen, unheard
@@ -9,13 +10,17 @@ from labeltool.store.workspace import Workspace
 from labeltool.workflow import background, predict, rights
 from labeltool.workflow.cards import Card, Hand, history, make_card
 
+PATIENCE_S = 0.4
+
 
 def deal(workspace: Workspace, selection: Selection, *, count: int, held: Collection[int]) -> Hand:
-    """The first hand waits for the list to be up to date. Later ones never wait."""
+    """It waits for a version's first list. After that, only the first hand waits, and not for long."""
     rights.require(workspace, Role.REVIEWER)
     version = selection.version
-    if held:
-        refresh(workspace, version)
+    if findings.exist(workspace, version):
+        job_id, deadline = refresh(workspace, version), time.monotonic() + PATIENCE_S
+        while not held and time.monotonic() < deadline and background.look_at(workspace, job_id).is_open:
+            time.sleep(background.POLL_S)
     else:
         bring_up_to_date(workspace, version)
     referred = _referred(workspace, selection, held)

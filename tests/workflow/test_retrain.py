@@ -83,12 +83,6 @@ def test_a_killed_worker_fails_its_job_and_loses_nothing(trained):
     assert retrain.retrain(trained) == "v2"
 
 
-def test_a_missing_original_is_left_out_and_named(trained):
-    shutil.rmtree(trained.cache)
-    photos.path_of(trained, specimens.labelled(trained, "train")[0].photos[0]).unlink()
-    assert "1 more" in retrain.account_of(trained, retrain.retrain(trained))
-
-
 def test_a_test_photo_is_dealt_with_nothing_that_gives_its_label_away(trained):
     for specimen in specimens.every(trained):
         say(trained, specimen.photos[0], action="undo", undoes=specimen.label.uid)

@@ -12,6 +12,7 @@ from tests.specimens import add, say, verdict_of
 
 
 def dealt(workspace, version="v1", **filters):
+    review.bring_up_to_date(workspace, version)
     return review.deal(workspace, Selection(version=version, **filters), count=100, held=[]).cards
 
 

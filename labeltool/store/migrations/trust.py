@@ -35,7 +35,6 @@ def reviews_and_gates(db: Database) -> None:
         ALTER TABLE labels ADD COLUMN explanation TEXT CHECK (explanation IN ('right', 'wrong'));
         CREATE INDEX labels_by_reviewers ON labels (photo_id) WHERE source = 'review';
         CREATE INDEX labels_of_second_people ON labels (photo_id) WHERE source = 'second';
-        CREATE INDEX labels_by_person ON labels (person);
         CREATE TABLE opinions_wanted (specimen_id INTEGER PRIMARY KEY, first_person TEXT NOT NULL);
 
         CREATE TABLE held_out (

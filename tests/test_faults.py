@@ -1,0 +1,68 @@
+"""What goes wrong on a lab's computer gets a plain message, and loses nothing."""
+
+import os
+import resource
+import shutil
+import socket
+import subprocess
+
+import pytest
+
+from benchmarks import killing
+from labeltool.store import photos, specimens, versions
+from labeltool.store.bundle import GRAPH
+from labeltool.workflow import retrain, verify
+from tests.serving import LABELTOOL, labeltool
+from tests.specimens import verdicts, write_tiny
+
+
+def refusal(done):
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    return done.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("room", [1000, 40_000])
+def test_a_full_disk(workspace, tmp_path, room):
+    def fill():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    labeltool("-w", workspace.folder, "import", write_tiny(tmp_path / "first", ["normal/a.png"]))
+    more = write_tiny(tmp_path / "more", [f"abnormal/{number}.png" for number in range(50)], first_seed=1)
+    assert "room" in refusal(labeltool("-w", workspace.folder, "import", more, check=False, preexec_fn=fill))
+    assert verdicts(workspace) == {"first/normal/a.png": "normal"} and not verify.verify(workspace).faults
+    labeltool("-w", workspace.folder, "import", more)
+    assert list(verdicts(workspace).values()).count("abnormal") == 50
+
+
+def test_a_read_only_folder(workspace, tmp_path):
+    labeltool("-w", workspace.folder, "import", write_tiny(tmp_path / "first", ["normal/a.png"]))
+    copy = shutil.copytree(workspace.folder, tmp_path / "copy")
+    for path in (copy, *copy.rglob("*")):
+        path.chmod(0o555)
+    powerless = ["setpriv", "--bounding-set=-dac_override"] * (os.getuid() == 0)
+    command = [*powerless, *LABELTOOL, "-w", copy, "import", write_tiny(tmp_path / "more", ["b.png"], first_seed=1)]
+    assert "written to" in refusal(subprocess.run(command, capture_output=True, text=True, check=False))
+
+
+def test_a_deleted_cache_a_damaged_photo_and_a_damaged_model(trained, trained_folder):
+    before, photo = verdicts(trained), trained_folder.parent / "cartridges" / "000.jpg"
+    shutil.rmtree(trained.cache)
+    photos.path_of(trained, specimens.labelled(trained, "train")[0].photos[0]).write_bytes(b"damaged")
+    (versions.folder_of(trained, "v1") / GRAPH).write_bytes(b"damaged")
+    assert "Retrain" in refusal(labeltool("-w", trained.folder, "predict", photo, check=False))
+    assert [fault.item.split()[0] for fault in verify.verify(trained).faults] == ["photo", "model"]
+    assert "1 more" in retrain.account_of(trained, retrain.retrain(trained))
+    assert "Using v2" in labeltool("-w", trained.folder, "predict", photo).stderr
+    assert verdicts(trained) == before
+
+
+@pytest.mark.parametrize("command", ["serve", "rig"])
+def test_a_port_in_use(workspace, command):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert "in use" in refusal(labeltool("-w", workspace.folder, command, "--port", port, check=False))
+
+
+def test_killing_every_process_loses_nothing_that_was_acknowledged(trained):
+    seen, faults = killing.run(trained, times=2)
+    assert seen.answers and not faults
