@@ -122,8 +122,8 @@ def main(times: int) -> None:
     with workspace_of(train=made[:40], test=made[40:]) as workspace:
         seen, faults = run(workspace, times)
         print(
-            f"Each process was killed {times} times, during {len(seen.answers):,} labels, {len(seen.captures)} captures "
-            f"and {len(versions.every(workspace))} finished retrains. Faults: {len(faults)}."
+            f"Each process was killed {times} times, during {len(seen.answers):,} labels, "
+            f"{len(seen.captures)} captures and {len(versions.every(workspace))} finished retrains. Faults: {len(faults)}."
         )
     if faults:
         raise SystemExit("\n".join(faults))

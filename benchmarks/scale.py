@@ -4,6 +4,7 @@ Cold is the first time after the app has started and its worker is idle. Warm is
 is timed from the click that opens it until its script has ended and, if it has a deck, the first photo is painted.
 """
 
+import re
 import tempfile
 import time
 from collections import defaultdict
@@ -92,7 +93,7 @@ def time_commands(workspace: Workspace, scratch: Path) -> Timings:
 def _open(page: Page, title: str) -> float:
     in_group = any(entry.group for entry in MENU.values() if entry.title == title)
     if in_group:
-        page.get_by_test_id("stTopNavSection").click()
+        page.get_by_role("button", name=re.compile("^More")).click()
     link = page.get_by_test_id("stTopNavDropdownLink" if in_group else "stTopNavLink").filter(has_text=title)
     link.hover()
     start = time.perf_counter()

@@ -59,9 +59,8 @@ def main(venv: Path) -> None:
             theirs.append(time_theirs(page, program, Path(home)))
     row = Row(f"median of {RUNS}", median(ours[1:]), median(taken for taken, _ in theirs[1:]), faster=2)
     print_table("Start to a usable page", "Label Studio", [row])
-    print(
-        f"Idle: the app {sizes[0]:.0f} MiB, its worker {sum(sizes[1:]):.0f} MiB, Label Studio {theirs[-1][1] / 2**20:.0f} MiB"
-    )
+    print(f"Idle: the app {sizes[0]:.0f} MiB, its worker {sum(sizes[1:]):.0f} MiB")
+    print(f"Idle: Label Studio {theirs[-1][1] / 2**20:.0f} MiB")
     print(f"labeltool --help: {median(seconds(labeltool, '--help') for _ in range(5)):.2f} s")
 
 

@@ -1,5 +1,7 @@
 """Use the app in Chromium as a person would."""
 
+import re
+
 from playwright.sync_api import expect
 
 READY = ".deck[data-ready=true]"
@@ -7,7 +9,7 @@ READY = ".deck[data-ready=true]"
 
 def go(page, name):
     if name in ("Photos", "Lots", "Set-up", "People", "Backup"):
-        page.get_by_test_id("stTopNavSection").click()
+        page.get_by_role("button", name=re.compile("^More")).click()
         page.get_by_test_id("stTopNavDropdownLink").filter(has_text=name).click()
     else:
         page.get_by_test_id("stTopNavLink").filter(has_text=name).click()

@@ -55,8 +55,7 @@ def test_the_demo_from_capture_to_push(page, tmp_path):
 
         go(page, "Train")
         retrain(page, "v1")
-        expect(page.get_by_text("Too few test labels.")).to_be_visible()
-        expect(page.get_by_text("v1 in grouped cross-validation").first).to_be_visible()
+        expect(page.get_by_text("v1 is within the limits")).to_be_visible()
         expect(page.get_by_text("Test specimens whose verdict would change")).to_be_visible()
 
         go(page, "Review")
@@ -138,6 +137,7 @@ def test_the_loop_with_real_ph_strips_as_the_camera(page, tmp_path, real_photos)
 
         go(page, "Train")
         retrain(page, "v1")
+        expect(page.get_by_text("v1 in grouped cross-validation").first).to_be_visible()
         results = training.compare(workspace, ["v1", "chart"])
         assert results["v1"].right.count > results["chart"].right.count
         expect(page.get_by_text(f"v1 gets {results['v1'].right.count} of")).to_be_visible()
