@@ -18,10 +18,12 @@ from labeltool.rig.simulator.uno import StandIn
 SIMULATOR = "simulator"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Hardware:
     cameras: Sequence[Camera] = ()
     board: Board | None = None
+    lit_by_hand: bool = False
+    """The live view then leaves the lights as they are, until the next photo."""
 
     def camera(self, number: int = 0) -> Camera:
         if not self.cameras:
@@ -38,6 +40,7 @@ class Hardware:
 
     def light(self, settle_ms: int) -> None:
         """Return once every strip has been on for so long. They stay on, since a warm LED is a steady one."""
+        self.lit_by_hand = False
         if self.board:
             if self.need_board().report.lights != ALL_LIGHTS:
                 self.board.command("LIGHT", ALL_LIGHTS)

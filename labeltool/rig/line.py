@@ -74,6 +74,7 @@ class Line:
         with self._changing:
             self._need_standstill()
             if manual.lights is not None:
+                self._hardware.lit_by_hand = True
                 self._command("LIGHT", manual.lights)
             if moves := manual.model_dump(exclude={"lights"}, exclude_none=True):
                 wanted = self._hardware.need_board().status().model_copy(update=moves)

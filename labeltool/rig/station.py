@@ -47,8 +47,9 @@ class Station:
         )
 
     def frame(self) -> Frame:
-        with suppress(BoardError):
-            self.hardware.light(0)
+        if not self.hardware.lit_by_hand:
+            with suppress(BoardError):
+                self.hardware.light(0)
         scene, classifier = self.hardware.camera().preview(), self.models.current.classifier
         jpeg = base64.b64encode(encode_jpeg(scene, quality=80)).decode()
         return Frame(jpeg=jpeg, boxes=classifier.preparer.locate(scene) if classifier else ())

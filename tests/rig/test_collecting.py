@@ -87,6 +87,8 @@ def test_new_settings_reach_the_rig_with_no_push_and_only_from_an_administrator(
 
 def test_a_photo_for_setting_up_is_lit_and_not_filed(screws):
     line.set_by_hand(screws, Manual(lights=0))
+    RigClient(screws.rig).frame()
+    assert line.status(screws).board.lights == 0
     assert local_rig.take_photo(screws, 0) != local_rig.take_photo(screws, 1)
     status = local_rig.status(screws)
     assert (status.waiting, status.line.board.lights) == (0, 15)
