@@ -24,7 +24,7 @@ DEFECT_SHARE, WRONG_SIZE_SHARE = 0.1, 0.1
 WEAR_PER_PART, TOOL_LIFE = 6e-5, 300
 
 STEP_MS = 5
-_MAX_CATCH_UP_MS = 100
+_MAX_CATCH_UP_MS = 30
 """If this computer stalls, the simulated world stalls with it."""
 _FEED_GAP, _SENSOR_END, _BELT_END = 0.2, 0.3, 0.9
 _GATES = dict(zip(list(Bin)[1:], (0.5, 0.6, 0.7, 0.8), strict=True))
