@@ -1,3 +1,5 @@
+import streamlit as st
+
 from labeltool.ui import serving
 from labeltool.ui.decks import show_deck
 from labeltool.ui.widgets import header, link_to
@@ -7,4 +9,4 @@ workspace = serving.current()
 with header("Capture"):
     if not local_rig.has_camera(workspace):
         link_to("rig", "Choose a camera on the Rig page")
-show_deck(workspace, "capture")
+show_deck(workspace, "capture", specimen=st.query_params.get("specimen"))

@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 from labeltool.errors import LabeltoolError
 from labeltool.records import LotChart, Photo, Record, now
-from labeltool.store.workspace import Workspace
+from labeltool.store.workspace import Setup, Workspace
 
 FEW_READINGS = 5
 """How many confirmed readings a new lot needs before it counts as tried."""
@@ -64,12 +64,18 @@ def set_expiry(workspace: Workspace, lot: Lot, expires: date) -> None:
 
 
 def chart_of(workspace: Workspace, photo: Photo) -> LotChart | None:
-    """The chart of the lot that this photo was captured under, if that has its own."""
-    chart = workspace.db.value(
-        "SELECT chart FROM captures JOIN lots ON lots.id = lot_id WHERE photo_id = ? ORDER BY captures.rowid DESC",
-        [photo.id],
-    )
-    return chart and json.loads(chart)
+    """The chart of the lot that this photo was captured under, if it has its own and that fits this handle's set-up."""
+    lot_id = workspace.db.value("SELECT lot_id FROM captures WHERE photo_id = ? ORDER BY rowid DESC", [photo.id])
+    return chart_under(workspace, get(workspace, lot_id), workspace.setup) if lot_id else None
+
+
+def chart_under(workspace: Workspace, lot: Lot, setup: Setup) -> LotChart | None:
+    """Its colours are in one reference photo's light and in the order of one set of levels, and fit no other."""
+    return lot.chart if lot.chart and _basis(workspace.setup_numbered(lot.profile)) == _basis(setup) else None
+
+
+def _basis(setup: Setup) -> object:
+    return setup.reference, {pad.name: [level.name for level in pad.levels] for pad in setup.profile.pads}
 
 
 def confirmed_readings(workspace: Workspace, lot: Lot) -> int:

@@ -184,7 +184,7 @@ def _point(number: int, run: Run) -> dict[str, object]:
 
 def _lines(baseline: Baseline) -> list[Line]:
     return [
-        Line(baseline.mean + sigmas * baseline.sigma, f"{sigmas:+}s" if sigmas else "mean", kind)
+        Line(baseline.mean + sigmas * baseline.sigma, {0: "mean", 1: ""}.get(distance, f"{sigmas:+}s"), kind)
         for distance, kind in enumerate(LINES)
         for sigmas in {distance, -distance}
     ]

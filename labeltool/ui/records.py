@@ -13,6 +13,7 @@ from labeltool.store import audit, lots, results
 from labeltool.store.days import local
 from labeltool.store.results import Result
 from labeltool.store.workspace import Workspace
+from labeltool.ui.widgets import page_path
 from labeltool.workflow import predict, records, reports
 
 HEIGHT = 490
@@ -24,7 +25,8 @@ Choice = TypeVar("Choice")
 def offer_day_report(workspace: Workspace) -> None:
     with st.popover("Report for a day", icon=":material/calendar_today:"):
         day = st.date_input("Day", min_value=FIRST_DAY, max_value="today", format="YYYY-MM-DD")
-        _offer_report(workspace, f"days/{day}", f"report-{day}", partial(reports.of_day, workspace, day))
+        with st.container(horizontal=True):
+            _offer_report(workspace, f"days/{day}", f"report-{day}", partial(reports.of_day, workspace, day))
 
 
 def show_specimens(workspace: Workspace) -> None:
@@ -33,16 +35,14 @@ def show_specimens(workspace: Workspace) -> None:
     if not page.rows:
         st.info("No specimen matches." if any(asdict(search).values()) else "There are no specimens yet.")
         return
-    table, detail = st.columns([3, 2])
+    table, detail = st.columns([5, 3])
     with table:
         chosen = _choose(workspace, page.rows, key=f"specimens {search} {_page_number(search)}")
         _turn_pages(search, page, "unresolved first, then the newest")
     with detail:
         with st.container(height=HEIGHT):
-            st.html(reports.of_specimen(workspace, chosen, whole_page=False))
-        _offer_report(
-            workspace, f"specimens/{chosen}", f"report-{chosen}", partial(reports.of_specimen, workspace, chosen)
-        )
+            st.html(reports.of_specimen(workspace, chosen.id, whole_page=False))
+        _offer_deeds(workspace, chosen)
 
 
 def show_audit_log(workspace: Workspace) -> None:
@@ -77,11 +77,11 @@ def _pick(label: str, choices: Sequence[Choice], words: Callable[[Choice], str] 
 
 
 def _days() -> tuple[date, date] | None:
-    days = st.date_input("Days", [], FIRST_DAY, "today", format="YYYY-MM-DD")
+    days = st.date_input("Days", [], FIRST_DAY, "today", format="YYYY-MM-DD", width=250)
     return (days[0], days[-1]) if days else None
 
 
-def _choose(workspace: Workspace, rows: Sequence[Result], key: str) -> int:
+def _choose(workspace: Workspace, rows: Sequence[Result], key: str) -> Result:
     """New captures shift the rows, so the choice is kept by specimen and the table's own mark follows it."""
     ids = [row.id for row in rows]
     chosen = st.session_state.get("specimen")
@@ -89,17 +89,20 @@ def _choose(workspace: Workspace, rows: Sequence[Result], key: str) -> int:
     key = f"{key} {ids}"
 
     def remember() -> None:
-        st.session_state.specimen = ids[st.session_state[key].selection.rows[0]]
+        picked = st.session_state[key].selection
+        st.session_state.specimen = ids[picked.cells[0][0] if picked.cells else picked.rows[0]]
+        if picked.cells:  # A click anywhere in a row chooses it, as one on its mark does.
+            st.session_state[key] = {"selection": {"rows": [picked.cells[0][0]], "cells": []}}
 
     st.dataframe(
         _table(workspace, rows),
         height=HEIGHT,
         key=key,
         on_select=remember,
-        selection_mode="single-row-required",
+        selection_mode=["single-row-required", "single-cell"],
         selection_default={"selection": {"rows": [place]}},
     )
-    return ids[place]
+    return rows[place]
 
 
 def _table(workspace: Workspace, rows: Sequence[Result]) -> dict[str, list[str]]:
@@ -129,7 +132,15 @@ def _turn_pages(search: object, page: records.Page[Any], order: str) -> None:
         st.caption(f"{first + 1:,} to {first + len(page.rows):,}, {order}")
 
 
+def _offer_deeds(workspace: Workspace, chosen: Result) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        make = partial(reports.of_specimen, workspace, chosen.id)
+        _offer_report(workspace, f"specimens/{chosen.id}", f"report-{chosen.id}", make)
+        if not chosen.resolved:
+            asked = {"specimen": str(chosen.id)}
+            st.page_link(page_path("capture"), label="Confirm it", icon=":material/arrow_forward:", query_params=asked)
+
+
 def _offer_report(workspace: Workspace, path: str, name: str, make: Callable[[], str]) -> None:
-    with st.container(horizontal=True):
-        st.link_button("Open to print", f"/api/{workspace.uid}/reports/{path}", type="primary", icon=":material/print:")
-        st.download_button("Download", make, f"{name}.html", "text/html", key=path, icon=":material/download:")
+    st.link_button("Open to print", f"/api/{workspace.uid}/reports/{path}", type="primary", icon=":material/print:")
+    st.download_button("Download", make, f"{name}.html", "text/html", key=path, icon=":material/download:")

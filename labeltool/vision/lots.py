@@ -9,16 +9,11 @@ from labeltool.records import LotChart, Prepared
 
 
 def as_on_chart(prepared: Prepared, profile: Profile, chart: LotChart | None) -> Prepared:
-    """Shift each pad's tile, so that a pad that matches a swatch of its lot matches that swatch of the profile.
-
-    A model from another version of the profile may have other pads or levels. A row that does not fit is left out.
-    """
-    if not chart or not prepared.regions or not profile.has_chart:
+    """Shift each pad's tile, so that a pad that matches a swatch of its lot matches that swatch of the profile."""
+    if not chart or not prepared.regions:
         return prepared
     tiles = np.split(prepared.pixels.astype(float), len(profile.pads), axis=1)
     for pad, tile in zip(profile.pads, tiles, strict=True):
-        if len(chart.get(pad.name, ())) != len(pad.levels):
-            continue
         square = tile[: tile.shape[1]]  # Any rows below it show patches, which no lot changes.
         own = np.array([list(bytes.fromhex(colour[1:])) for colour in chart[pad.name]])
         nearness = 1 / (((np.median(square, axis=(0, 1)) - own) ** 2).sum(axis=1) + 1)

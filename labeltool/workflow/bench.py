@@ -215,4 +215,5 @@ def _warning(earlier: Result | None) -> str | None:
     if earlier is None:
         return None
     by = f", by {earlier.operator}" if earlier.operator else ""
-    return f"Repeated ID: {earlier.title} already has a photo, from {local(earlier.at)[:-3]}{by}."
+    when = local(earlier.at)[:-3]
+    return f"Repeated ID: {earlier.title} already has a photo, from {when}{by}. Check the ID, then choose below."

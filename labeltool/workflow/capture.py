@@ -23,7 +23,8 @@ class LiveView(Record):
 
 
 class Captured(Record):
-    uid: str
+    uid: str | None
+    """Of the capture. None for an imported photo."""
     card: Card
     version: str | None
     """The version that gave the rig's verdict. On a test photo the card leaves that verdict out."""
@@ -45,13 +46,21 @@ def capture(workspace: Workspace, slot: str | None = None) -> Captured | Control
     rig = RigClient(workspace.rig)
     supply(workspace, rig, wait=True)
     ticket = bench.take_ticket(workspace, slot)
-    lot = lots.lot_for(workspace, ticket)
+    chart = lots.chart_for_rig(workspace, lots.lot_for(workspace, ticket))
     try:
-        taken = rig.capture(Order(ticket=ticket.model_dump_json(exclude_none=True), chart=lot.chart if lot else None))
+        taken = rig.capture(Order(ticket=ticket.model_dump_json(exclude_none=True), chart=chart))
     except RigError as error:
         raise RigError(f"{error} Then scan {ticket.name} again." if ticket.name else str(error)) from error
     collect(workspace, rig)
-    return controls.with_uid(workspace, taken.uid) or _captured(workspace, taken, ticket)
+    return controls.with_uid(workspace, taken.uid) or _just_captured(workspace, taken)
+
+
+def reopen(workspace: Workspace, specimen_id: int) -> Captured | None:
+    """An unresolved specimen as it was when just captured, to be confirmed or retaken. None for any other."""
+    result = results.get(workspace, specimen_id)
+    if result is None or result.resolved:
+        return None
+    return _captured(workspace, specimens.get(workspace, specimen_id).photos[-1])
 
 
 def reveal(workspace: Workspace, uid: str) -> Reading | None:
@@ -121,14 +130,18 @@ def _as_operator(workspace: Workspace, ticket: Ticket) -> Workspace:
     return workspace.acting_as(Actor(ticket.operator or "Rig"))
 
 
-def _captured(workspace: Workspace, taken: Capture, ticket: Ticket) -> Captured:
+def _just_captured(workspace: Workspace, taken: Capture) -> Captured:
     if not readings.has_capture(workspace, taken.uid):
         raise BadPhotoError(SAME_PICTURE)
-    photo = readings.photo_of_capture(workspace, taken.uid)
+    return _captured(workspace, readings.photo_of_capture(workspace, taken.uid))
+
+
+def _captured(workspace: Workspace, photo: Photo) -> Captured:
     specimen = specimens.get(workspace, photo.specimen_id)
     latest = {view.id: readings.latest_capture(workspace, view) for view in specimen.photos}
     shown = {view: one.reading for view, one in latest.items() if one and one.reading and specimen.split == "train"}
     card = make_card(workspace, specimen, shown, first=None if len(shown) == len(latest) else photo)
-    return Captured(
-        uid=taken.uid, card=card, version=taken.reading.version if taken.reading else None, flag=_flag(ticket)
-    )
+    if (taken := latest[photo.id]) is None:
+        return Captured(uid=None, card=card, version=None, flag=None)
+    version = taken.reading.version if taken.reading else None
+    return Captured(uid=taken.uid, card=card, version=version, flag=_flag(tickets.ticket_of(taken)))

@@ -7,7 +7,7 @@ from typing import Literal, cast, get_args
 
 from labeltool.errors import LabeltoolError
 from labeltool.records import LotChart, Reading, Role
-from labeltool.store import audit, controls, lots
+from labeltool.store import audit, controls, lots, versions
 from labeltool.store.controls import Control
 from labeltool.store.days import is_today
 from labeltool.store.lots import Lot, Override
@@ -126,6 +126,15 @@ def admit(workspace: Workspace, ticket: Ticket) -> Ticket:
     return ticket.model_copy(update={"lot_id": lot and lot.id, "override": cover and f"{cover.person}: {cover.reason}"})
 
 
+def chart_for_rig(workspace: Workspace, lot: Lot | None) -> LotChart | None:
+    """A model reads photos under the set-up that it was trained with."""
+    if lot is None or lot.chart is None:
+        return None
+    live = versions.live(workspace) or versions.CHART
+    setup = workspace.setup if live == versions.CHART else versions.bundle(workspace, live).setup()
+    return lots.chart_under(workspace, lot, setup)
+
+
 def stop_for(workspace: Workspace, lot: Lot | None, *, control: bool = False) -> str | None:
     if mode(workspace) == "off":
         return None
@@ -177,8 +186,10 @@ def _lot_faults(workspace: Workspace, lot: Lot) -> list[str]:
     faults = []
     if lot.expires and lot.expires < date.today():
         faults.append(f"It expired on {lot.expires}: use another lot.")
-    if lot.chart and _chart_basis(workspace, lot.profile) != _chart_basis(workspace, workspace.profile_number):
+    if lot.chart and not lots.chart_under(workspace, lot, workspace.setup):
         faults.append("Its chart was picked for other levels or another reference photo: close it and open it again.")
+    elif lot.chart and not chart_for_rig(workspace, lot):
+        faults.append("The rig's model is older than the set-up that its chart was picked for: retrain and push.")
     return faults
 
 
@@ -186,12 +197,6 @@ def _control_faults(today: dict[ControlKind, Control | None]) -> list[str]:
     due = [kind for kind, control in today.items() if control is None]
     failed = [f"The {one.kind} control failed: run a fresh one." for one in today.values() if one and one.fault]
     return [*failed, f"Run today's {' and '.join(due)} control{'s' * (len(due) > 1)}."] if due else failed
-
-
-def _chart_basis(workspace: Workspace, number: int) -> object:
-    """What a lot's chart depends on, in this version of the profile."""
-    setup = workspace.setup_numbered(number)
-    return setup.reference, {pad.name: [level.name for level in pad.levels] for pad in setup.profile.pads}
 
 
 def _check_chart(workspace: Workspace, chart: LotChart | None) -> None:

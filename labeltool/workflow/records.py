@@ -84,13 +84,13 @@ def standing_words(result: Result) -> str:
         verb = "marked" if result.verdict == Verdict.UNREADABLE else result.standing
         return f"{verb.title()} by {result.person}"
     if result.standing == "withheld":
-        return "Test photo: a person reads it first"
-    return "Unconfirmed" if result.verdict else "Waits on the Label page"
+        return "Blind test photo"
+    return "Unconfirmed" if result.verdict else "Not labelled"
 
 
 def remarks(result: Result) -> str:
     """What a reader must know besides the verdict."""
-    late = f"⚠ Photographed {result.timing}" if result.timing in ("early", "late") else ""
+    late = f"⚠ Read {result.timing}" if result.timing in ("early", "late") else ""
     return late or (f"Sorted to {result.sorted_to}" if result.sorted_to else "")
 
 

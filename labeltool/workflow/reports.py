@@ -15,6 +15,7 @@ from labeltool.store.days import local
 from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import decode, encode_jpeg
 from labeltool.workflow import predict, records
+from labeltool.workflow.demo import is_demo
 from labeltool.workflow.preparing import in_threads
 
 MOST_IN_A_DAY = 2000
@@ -58,7 +59,12 @@ def _picture(workspace: Workspace, photo: Photo, *, side: int) -> str | None:
 
 
 def _render(workspace: Workspace, template: str, **values: Any) -> str:
-    shared = {"profile": workspace.profile, "person": workspace.actor.name, "made_at": now()}
+    shared = {
+        "profile": workspace.profile,
+        "person": workspace.actor.name,
+        "made_at": now(),
+        "demo": is_demo(workspace),
+    }
     return _templates().get_template(template).render(values | shared, words=partial(records.verdict_words, workspace))
 
 

@@ -101,7 +101,7 @@ def test_ids_a_repeat_timers_and_a_reload(page, served):
         result = results.get(workspace, photos.get(workspace, showing(page)).specimen_id)
         assert (result.title, result.timing) == (name, timing)
         let_pass(workspace, 300)
-    expect(page.locator(".states")).to_contain_text("Photographed late")
+    expect(page.locator(".doubt")).to_contain_text("Photographed late")
 
     page.goto(f"{url}/records")
     page.get_by_label("Specimen", exact=True).fill("n-<")
@@ -111,6 +111,10 @@ def test_ids_a_repeat_timers_and_a_reload(page, served):
         page.get_by_role("link", name="Open to print").locator("visible=true").click()
     expect(opened.value.get_by_text("superseded by a retake")).to_be_visible()
     assert opened.value.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True, True]
+    page.get_by_role("link", name="Confirm it").click()
+    retaken = photos.get(workspace, press(page, "u"))
+    all_saved(page)
+    assert (specimen_of(workspace, retaken).name, verdict_of(workspace, retaken)) == ("N-<b>1", "unreadable")
 
 
 def test_a_new_lot_is_stopped_until_its_controls_or_an_override(page, served):

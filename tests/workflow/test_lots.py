@@ -1,5 +1,6 @@
 """Lots, their charts, and the stop that controls put on specimens."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
@@ -7,8 +8,8 @@ import pytest
 from labeltool.errors import LabeltoolError, NotAllowedError
 from labeltool.records import Actor, Role
 from labeltool.store import photos, readings, results, specimens
-from labeltool.store.lots import FEW_READINGS, untested_lots
-from labeltool.workflow import bench, capture, control_charts, local_rig, lots, predict, records, reports
+from labeltool.store.lots import FEW_READINGS, chart_of, untested_lots
+from labeltool.workflow import bench, capture, control_charts, local_rig, lots, predict, records, reports, set_up
 from labeltool.workflow.create import create_workspace
 from tests.lab import NEXT_YEAR, let_pass, read_between, shoot
 from tests.specimens import say, specimen_of
@@ -148,9 +149,23 @@ def test_the_control_chart_fixes_its_limits_on_twenty_runs_and_then_shows_a_shif
     assert ["1-3s" in one.broken for one in found.runs] == [False] * 20 + [True]
 
 
+def own_chart(workspace):
+    return {pad.name: tuple(level.colour for level in pad.levels) for pad in workspace.profile.pads}
+
+
+def test_a_lots_chart_is_not_used_with_other_levels_than_it_was_picked_for(lab):
+    lots.set_mode(lab, "lots")
+    lots.choose(lab, lots.open_lot(lab, "B", NEXT_YEAR, own_chart(lab)).id)
+    photo, before = shoot(lab), lab.pinned()
+    fewer = lab.profile.model_copy(update={"pads": lab.profile.pads[1:]})
+    set_up.change_profile(lab, replace(lab.setup, profile=fewer), "no SG")
+    assert (chart_of(lab, photo), list(chart_of(before, photo))) == (None, list(own_chart(before)))
+    assert_stopped(lab, "picked for other levels")
+
+
 def test_the_rig_and_the_app_read_a_photo_against_its_lots_own_chart_alike(trained):
     # In this lot, each level of pH has the colour that the profile gives the next.
-    chart = {pad.name: tuple(level.colour for level in pad.levels) for pad in trained.profile.pads}
+    chart = own_chart(trained)
     chart["pH"] = (*chart["pH"][1:], "#502c8c")
     lots.set_mode(trained, "lots")
     lots.open_lot(trained, "B", NEXT_YEAR, chart)

@@ -26,6 +26,15 @@ export class CaptureDeck extends Deck {
     super.start();
     this.#watch();
     this.bench.watch();
+    if (this.data.query.specimen)
+      this.#reopen(this.data.query.specimen).catch(({ message }) => this.say(message, true));
+  }
+
+  /** The Records page sends an unresolved specimen here to be confirmed. */
+  async #reopen(id) {
+    await this.bench.look();
+    const taken = await this.api.post("/bench/reopen", { id });
+    if (taken) await this.#showTaken(taken);
   }
 
   actions() {
@@ -104,14 +113,16 @@ export class CaptureDeck extends Deck {
 
   draw() {
     super.draw();
+    if (this.card?.flag) {
+      this.doubt.prepend(el("b", "", `⚠ ${this.card.flag}. `));
+      this.doubt.hidden = false;
+    }
     if (!this.card) this.chart.show(null, null, this.bench.state.chart);
   }
 
   states() {
-    const flag = this.card?.flag ? [el("span", "state unsure", `⚠ ${this.card.flag}`)] : [];
-    const trial =
-      this.#status?.trial && !flag.length ? [el("span", "why", "Trial model: a person confirms every result")] : [];
-    return [...this.#result(), ...flag, ...trial];
+    const trial = this.#status?.trial && !this.card?.test;
+    return [...this.#result(), ...(trial ? [el("span", "why", "Trial model: a person confirms every result")] : [])];
   }
 
   #result() {
@@ -123,7 +134,7 @@ export class CaptureDeck extends Deck {
       return remark(
         `◎ Test photo: read it first, then see the verdict of ${card.version === "chart" ? "the chart alone (not yet validated)" : `model ${card.version}`}`,
       );
-    if (card) return remark("○ The rig has no model yet: read it yourself");
+    if (card) return remark(`○ ${card.capture ? "The rig has no model yet" : "Imported photo"}: read it yourself`);
     const version = this.#status?.version;
     return this.#live
       ? [
@@ -188,10 +199,13 @@ export class CaptureDeck extends Deck {
         : `✓ The ${taken.kind} control passed.`;
       return this.say(outcome, Boolean(taken.fault));
     }
-    const { uid, card, version, flag } = taken;
-    await this.#show(Object.assign(card, { capture: uid, version, flag }));
+    await this.#showTaken(taken);
     this.say(this.#leftOver ? `${this.#leftOver.title} was not confirmed. It waits on the Label page.` : "");
     this.#leftOver = null;
+  }
+
+  #showTaken({ uid, card, version, flag }) {
+    return this.#show(Object.assign(card, { capture: uid, version, flag }));
   }
 
   async #show(card, earlier) {

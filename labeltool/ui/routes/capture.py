@@ -27,11 +27,16 @@ def at_the_bench(name: str, do: Callable[[Workspace, Deed], None]) -> Route:
     return route(f"/bench/{name}", handle, "POST", reads_body=True)
 
 
+def reopen(workspace: Workspace, body: bytes) -> capture.Captured | None:
+    return capture.reopen(workspace, Deed.model_validate_json(body).id)
+
+
 routes = [
     route("/rig/live", capture.live_view),
     route("/rig/captures", capture.capture, "POST"),
     route("/rig/captures/of/{slot}", capture.capture, "POST"),
     route("/rig/captures/{uid}", capture.reveal),
+    route("/bench/reopen", reopen, "POST", reads_body=True),
     route("/bench", bench.look),
     at_the_bench("scan", lambda workspace, deed: bench.scan(workspace, deed.text)),
     at_the_bench("again", lambda workspace, deed: bench.again(workspace, deed.id, deed.way)),
