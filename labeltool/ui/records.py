@@ -13,7 +13,7 @@ from labeltool.store import audit, lots, results
 from labeltool.store.days import local
 from labeltool.store.results import Result
 from labeltool.store.workspace import Workspace
-from labeltool.ui.widgets import page_path
+from labeltool.ui.widgets import page_path, plain
 from labeltool.workflow import predict, records, reports
 
 HEIGHT = 490
@@ -55,7 +55,8 @@ def show_audit_log(workspace: Workspace) -> None:
         st.info("Nothing in the audit log matches.")
         return
     rows = [{"When": local(one.at), "Who": one.person, "Did": one.action, "Detail": one.detail} for one in page.rows]
-    st.dataframe(rows, height=HEIGHT, column_config={"Detail": st.column_config.TextColumn(width="large")})
+    with st.container(height=HEIGHT, border=False):
+        st.table([{name: plain(text) for name, text in row.items()} for row in rows], border="horizontal")
     _turn_pages(search, page, "the newest first")
 
 

@@ -8,8 +8,11 @@ from playwright.sync_api import expect
 
 from labeltool.store import audit, photos, results, specimens
 from labeltool.store.workspace import Workspace
+from labeltool.vision.decode import decode, encode_png
 from labeltool.workflow import local_rig, lots
 from tests.browser.driving import READY, all_saved, capture, press, showing
+from tests.browser.test_setup import choose_file, click, use_tool
+from tests.charts import printed_chart
 from tests.lab import NEXT_YEAR, let_pass, read_between
 from tests.serving import App, eventually
 from tests.specimens import say, specimen_of, verdict_of
@@ -74,9 +77,13 @@ def test_ids_a_repeat_timers_and_a_reload(page, served):
     first = photos.get(workspace, capture(page))
     assert (verdict_of(workspace, unconfirmed), specimen_of(workspace, first).name) == (None, "N-<b>1")
 
+    for key in ("Q", "-", "7"):  # At a typist's pace, and with the focus elsewhere.
+        page.keyboard.press(key, delay=250)
+    expect(page.get_by_label("Specimen ID")).to_have_value("Q-7")
     page.get_by_label("Specimen ID").fill("n-<b>1")
     page.keyboard.press("Enter")
     expect(page.locator(".warning")).to_contain_text("Repeated ID")
+    page.wait_for_timeout(100)
     page.keyboard.press("Space")
     expect(page.locator(".notice")).to_contain_text("already has a photo")
     page.keyboard.press("r")
@@ -117,15 +124,36 @@ def test_ids_a_repeat_timers_and_a_reload(page, served):
     assert (specimen_of(workspace, retaken).name, verdict_of(workspace, retaken)) == ("N-<b>1", "unreadable")
 
 
-def test_a_new_lot_is_stopped_until_its_controls_or_an_override(page, served):
+def open_a_lot_with_its_own_chart(page, workspace, path):
+    """Its pH row runs the other way."""
+    profile = workspace.profile
+    pads = [pad.model_copy(update={"levels": pad.levels[::-1]}) if pad.name == "pH" else pad for pad in profile.pads]
+    chart, boxes = printed_chart(decode(workspace.reference), profile.patches[0], pads, light=(1, 1, 1))
+    path.write_bytes(encode_png(chart))
+    page.get_by_label("Lot number").fill("L*7*")
+    page.get_by_text("Its own, photographed next").click()
+    page.get_by_role("button", name="Open this lot").click()
+    expect(page.get_by_text("Give the expiry date")).to_be_visible()
+    page.get_by_role("spinbutton").first.click()
+    page.keyboard.type(f"{NEXT_YEAR:%Y%m%d}", delay=50)
+    page.get_by_label("Lot number").click()
+    page.get_by_role("button", name="Open this lot").click()
+    choose_file(page, path)
+    for name, row in boxes.items():
+        use_tool(page, "Constant patch" if name == "patch" else name)
+        for box in row:
+            click(page, chart.shape[1::-1], box)
+    page.get_by_role("button", name="Open the lot").click()
+    expect(page.get_by_text("Chart: its own")).to_be_visible()
+
+
+def test_a_new_lot_has_its_own_chart_and_is_stopped_until_its_controls_or_an_override(page, served, tmp_path):
     workspace, url = served
     read_between(workspace, 0, 900)
     page.goto(f"{url}/lots")
     page.get_by_role("radio", name="Lots and controls").click()
-    page.get_by_label("Lot number").fill("L*7*")
-    page.get_by_role("button", name="Open this lot").click()
-    expect(page.get_by_text("Give the expiry date")).to_be_visible()
-    lots.open_lot(workspace, "L*7*", NEXT_YEAR)
+    open_a_lot_with_its_own_chart(page, workspace, tmp_path / "chart.png")
+    assert lots.in_use(workspace).expires == NEXT_YEAR
 
     page.goto(f"{url}/capture")
     expect(page.locator(".warning")).to_contain_text("Lot L*7* is stopped")
@@ -148,3 +176,7 @@ def test_a_new_lot_is_stopped_until_its_controls_or_an_override(page, served):
     page.goto(f"{url}/capture")
     capture(page)
     assert results.get(workspace, photos.get(workspace, showing(page)).specimen_id).lot == "L*7*"
+    drawn = page.get_by_role("button", name="pH 2,").locator(".colour").evaluate("(one) => one.style.background")
+    assert [int(part) for part in drawn[4:-1].split(",")] == pytest.approx(
+        workspace.profile.pads[1].levels[-1].rgb, abs=6
+    )

@@ -2,11 +2,13 @@
 // The server keeps all of it. This only shows it, and counts down between two looks.
 
 import { el, sleep } from "./dom.js";
+import { BURST_MS } from "./scanner.js";
 
 const LOOK_MS = 1000;
 const TICK_MS = 200;
 /** From a scan to its timed photo: long enough to take a hand out of the picture, or to press Esc. */
 const SETTLE_S = 2;
+const PAUSE_MS = 1500;
 const CONTROL_WORDS = { due: ["○", "due"], passed: ["✓", "passed"], failed: ["▲", "failed"] };
 
 const clock = (seconds) => {
@@ -25,6 +27,8 @@ export class Bench {
   #turn = 0;
   /** Only the tab that scanned a cartridge takes its timed photo, and a reload calls that off. */
   #armed = null;
+  /** Where and when the typing in the field last began anew, and when its last key came. */
+  #run = { from: 0, at: 0, lastAt: 0 };
   #clocks = [];
   #called = new Set();
 
@@ -41,7 +45,7 @@ export class Bench {
     const strip = el(
       "div",
       "strip",
-      el("label", "", el("kbd", "", "I"), this.field),
+      el("label", "", el("kbd", "", "F2"), this.field),
       this.slot,
       this.timers,
       this.lots,
@@ -108,9 +112,24 @@ export class Bench {
     this.#armed = null;
   }
 
+  /** A scan replaces whatever was left standing in the field. */
+  #entered({ timeStamp }) {
+    const tail = this.field.value.slice(this.#run.from);
+    return (tail.length > 2 && timeStamp - this.#run.at < tail.length * BURST_MS ? tail : this.field.value).trim();
+  }
+
+  begin(text) {
+    this.#run = { from: 0, at: 0, lastAt: performance.now() };
+    this.field.value = text;
+    this.field.focus();
+  }
+
   #type(event) {
+    const { timeStamp: at } = event;
+    if (at - this.#run.lastAt > PAUSE_MS) this.#run = { from: this.field.selectionStart, at };
+    this.#run.lastAt = at;
     if (!["Enter", "Tab", "Escape"].includes(event.key) || event.isComposing) return;
-    const text = this.field.value.trim();
+    const text = this.#entered(event);
     if (event.key === "Tab" && !text) return;
     event.preventDefault();
     this.field.value = "";

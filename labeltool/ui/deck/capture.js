@@ -32,7 +32,7 @@ export class CaptureDeck extends Deck {
 
   /** The Records page sends an unresolved specimen here to be confirmed. */
   async #reopen(id) {
-    await this.bench.look();
+    await this.bench.do("empty");
     const taken = await this.api.post("/bench/reopen", { id });
     if (taken) await this.#showTaken(taken);
   }
@@ -64,7 +64,7 @@ export class CaptureDeck extends Deck {
     });
     const repeated = () => Boolean(this.#slot?.repeats);
     return [
-      { keys: ["i"], run: () => bench.field.focus() },
+      { keys: ["f2"], run: () => bench.field.focus() },
       again("r", "retake", () => (repeated() && bench.state.timed ? "Retake, same cartridge" : "Retake"), true),
       again("w", "rewet", "Retake, newly wetted", () => repeated() && bench.state.timed),
       again("o", "view", "Another view", () => repeated() && this.data.kind === "part"),
@@ -87,6 +87,10 @@ export class CaptureDeck extends Deck {
     if (way !== "view") this.given = this.given.filter(({ cards }) => cards[0].id !== id);
     const next = this.#slot ? "Press Space when it is in place." : "The timer is running.";
     this.say(way === "view" ? next : `${next} The earlier photo is kept, and superseded.`);
+  }
+
+  typed(text) {
+    this.bench.begin(text);
   }
 
   scanned(text) {

@@ -58,14 +58,13 @@ export class Controls {
       : target.matches?.("button, a") && ["enter", " "].includes(key);
     const action = this.actions.find(({ keys, shown }) => keys.includes(key) && ask(shown ?? true));
     if (typing) return;
-    const scanned = this.scanner.takes(event);
+    const enabled = () => ask(action.enabled ?? true);
+    // A verdict key that comes once too often is still not the start of an ID, unless it is a capital.
+    const meant = action && !native && (enabled() || (action.instant && event.key === key));
+    const run = meant ? () => enabled() && action.run(event, action.keys.indexOf(key)) : null;
+    const scanned = !event.repeat && this.scanner.hear(event, run, meant && action.instant);
     if (scanned || (key.length === 1 && !native)) event.stopPropagation(); // Streamlit has shortcuts of its own.
-    if (scanned) return event.preventDefault();
-    if (native || !action) return;
-    event.preventDefault();
-    const run = () => !event.repeat && ask(action.enabled ?? true) && action.run(event, action.keys.indexOf(key));
-    if (action.instant) run();
-    else this.scanner.whenSure(event, run);
+    if (scanned || (action && !native)) event.preventDefault();
   }
 }
 

@@ -4,7 +4,7 @@
 // once and is taken back when the burst shows.
 
 /** No typist strikes two keys this close together on purpose. */
-const BURST_MS = 45;
+export const BURST_MS = 45;
 /** Once a burst has begun, it may stumble for this long. */
 const STUMBLE_MS = 200;
 const MODIFIERS = ["Shift", "Control", "Alt", "AltGraph", "Meta", "CapsLock"];
@@ -16,49 +16,63 @@ const isText = ({ key, ctrlKey, altKey, metaKey }) => key?.length === 1 && ctrlK
 export class Scanner {
   /** When the last ID ended, here or in a text field. */
   endedAt = -Infinity;
+  /** Each with its `event` and, if it has a shortcut that has not run yet, `run`. */
   #keys = [];
-  #held = null;
+  /** A letter with Shift probably starts an ID, as does any key but a shortcut where IDs are wanted. It gets more time. */
+  #likelyId = false;
   #lastAt = -Infinity;
   #timer = 0;
 
-  /** `deck` hears of a burst by `takeBack(its first event)`, and of a whole one by `scanned(text)`. */
+  /**
+   * `deck` hears of a burst by `takeBack(its first event)`, and of a whole one by `scanned(text)`. One that wants IDs
+   * also has `typed(text)`, for the start of an ID that is coming slowly.
+   */
   constructor(deck) {
     this.deck = deck;
   }
 
-  /** Whether this key belongs to a burst that has already begun, and so to nobody else. */
-  takes(event) {
+  /** Run the key's shortcut now, later or never. Return whether the key belongs to a burst, and so to nobody else. */
+  hear(event, run, instant) {
     const follows = this.#keys.length > 0 && event.timeStamp - this.#lastAt < this.#patience;
-    if (event.repeat || MODIFIERS.includes(event.key)) {
-      if (follows && !event.repeat) this.#waitAfter(event);
+    if (MODIFIERS.includes(event.key)) {
+      if (follows) this.#waitAfter(event);
       return false;
     }
-    if (follows && ENDINGS.includes(event.key)) this.#end(event);
-    else if (follows && (isText(event) || this.#keys.length > 1)) this.#add(event);
-    else return this.#begin(event);
-    return true;
-  }
-
-  /** Run a shortcut as soon as it is certain that a person pressed its key. */
-  whenSure(event, run) {
-    if (this.#keys[0] === event) this.#held = run;
-    else run();
+    if (follows && this.#continues(event, run)) return true;
+    this.#lapse();
+    this.#keys = [];
+    if (!isText(event) && event.timeStamp - this.endedAt < BURST_MS) return true; // A second Enter, or a line feed.
+    if (isText(event) && event.key !== " ") this.#begin(event, run, instant);
+    else run?.();
+    return false;
   }
 
   get #patience() {
-    return this.#keys.length > 1 ? STUMBLE_MS : BURST_MS;
+    return this.#keys.length > 1 || this.#likelyId ? STUMBLE_MS : BURST_MS;
   }
 
-  /** Some scanners end with a second Enter, or a line feed. */
-  #begin(event) {
-    this.#lapse();
-    if (isText(event) && event.key !== " ") this.#add(event);
-    return !isText(event) && event.timeStamp - this.endedAt < BURST_MS;
-  }
-
-  #add(event) {
-    if (isText(event) && this.#keys.push(event) === 3) this.#disown();
+  #begin(event, run, instant) {
+    const capital = event.key !== event.key.toLowerCase() && !event.getModifierState("CapsLock");
+    const shiftedLetter = event.shiftKey && event.code.startsWith("Key");
+    this.#likelyId = shiftedLetter || (Boolean(this.deck.typed) && (capital || !run));
+    const atOnce = instant && !this.#likelyId;
+    this.#keys = [{ event, run: atOnce ? null : run, isShortcut: Boolean(run) }];
     this.#waitAfter(event);
+    if (atOnce) run();
+  }
+
+  #continues(event, run) {
+    const alone = this.#keys.length === 1;
+    if (ENDINGS.includes(event.key)) {
+      this.endedAt = event.timeStamp;
+      this.deck.scanned(this.#disown());
+      return true;
+    }
+    if (alone && !isText(event)) return false;
+    if (event.key === "Backspace") this.#keys.pop();
+    if (isText(event) && this.#keys.push({ event, run }) === 3) this.deck.takeBack(this.#keys[0].event);
+    this.#waitAfter(event);
+    return true;
   }
 
   #waitAfter(event) {
@@ -67,32 +81,33 @@ export class Scanner {
     this.#timer = setTimeout(() => this.#lapse(), this.#patience);
   }
 
-  #disown() {
-    this.#held = null;
-    this.deck.takeBack(this.#keys[0]);
-  }
-
-  #end(event) {
-    if (this.#keys.length < 3) this.#disown();
-    this.endedAt = event.timeStamp;
-    this.deck.scanned(this.#drain());
-  }
-
-  /** No Enter came. One key was a person's, and of two, the second was a slip of the finger. */
+  /** No Enter came. A lone key is remembered: on a busy computer the second may be on its way, stamped in time. */
   #lapse() {
-    const held = this.#held;
-    const { length } = this.#drain();
-    held?.();
-    if (length === 2) this.deck.say("Two keys came at once, so the second was not counted.", true);
-    if (length > 2) this.deck.say("Those keys were not counted. A scanner must end each ID with Enter.", true);
+    clearTimeout(this.#timer);
+    const [first, second, third] = this.#keys;
+    if (!first || (!second && !first.isShortcut && !this.deck.typed)) return;
+    const thenSpace = second?.event.key === " ";
+    if (third || !first.isShortcut || (second && !thenSpace && this.#likelyId)) return this.#handOver();
+    const { run } = first;
+    first.run = null;
+    run?.();
+    if (!second) return;
+    this.#keys = [];
+    if (thenSpace) second.run?.();
+    else this.deck.say("Two keys came at once, so the second was not counted.", true);
   }
 
-  #drain() {
+  #handOver() {
+    const text = this.#disown();
+    if (this.deck.typed) this.deck.typed(text);
+    else this.deck.say("Those keys came too fast, so they were not counted.", true);
+  }
+
+  /** Return what the keys spell, once none of them counts as a shortcut. */
+  #disown() {
     clearTimeout(this.#timer);
-    this.#held = null;
-    return this.#keys
-      .splice(0)
-      .map(({ key }) => key)
-      .join("");
+    const events = this.#keys.splice(0).map(({ event }) => event);
+    if (events.length < 3) this.deck.takeBack(events[0]);
+    return events.map(({ key }) => key).join("");
   }
 }
