@@ -125,9 +125,11 @@ def test_ids_a_repeat_timers_and_a_reload(page, served):
 
 
 def open_a_lot_with_its_own_chart(page, workspace, path):
-    """Its pH row runs the other way."""
+    """Its first swatch of pH is darker than the profile's."""
     profile = workspace.profile
-    pads = [pad.model_copy(update={"levels": pad.levels[::-1]}) if pad.name == "pH" else pad for pad in profile.pads]
+    pads = list(profile.pads)
+    first, *rest = pads[1].levels
+    pads[1] = pads[1].model_copy(update={"levels": (first.model_copy(update={"colour": "#962030"}), *rest)})
     chart, boxes = printed_chart(decode(workspace.reference), profile.patches[0], pads, light=(1, 1, 1))
     path.write_bytes(encode_png(chart))
     page.get_by_label("Lot number").fill("L*7*")
@@ -177,6 +179,4 @@ def test_a_new_lot_has_its_own_chart_and_is_stopped_until_its_controls_or_an_ove
     capture(page)
     assert results.get(workspace, photos.get(workspace, showing(page)).specimen_id).lot == "L*7*"
     drawn = page.get_by_role("button", name="pH 2,").locator(".colour").evaluate("(one) => one.style.background")
-    assert [int(part) for part in drawn[4:-1].split(",")] == pytest.approx(
-        workspace.profile.pads[1].levels[-1].rgb, abs=6
-    )
+    assert [int(part) for part in drawn[4:-1].split(",")] == pytest.approx([0x96, 0x20, 0x30], abs=6)

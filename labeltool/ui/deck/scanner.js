@@ -33,7 +33,8 @@ export class Scanner {
 
   /** Run the key's shortcut now, later or never. Return whether the key belongs to a burst, and so to nobody else. */
   hear(event, run, instant) {
-    const follows = this.#keys.length > 0 && event.timeStamp - this.#lastAt < this.#patience;
+    const patience = this.#trailsAnswer(event, run) ? STUMBLE_MS : this.#patience;
+    const follows = this.#keys.length > 0 && event.timeStamp - this.#lastAt < patience;
     if (MODIFIERS.includes(event.key)) {
       if (follows) this.#waitAfter(event);
       return false;
@@ -51,12 +52,17 @@ export class Scanner {
     return this.#keys.length > 1 || this.#likelyId ? STUMBLE_MS : BURST_MS;
   }
 
+  /** On Capture an answer clears the screen, so a small letter or a digit just after it is the rest of an ID. */
+  #trailsAnswer(event, run) {
+    return this.deck.typed && this.#keys[0]?.atOnce && !run && /^[^A-Z ]$/.test(event.key);
+  }
+
   #begin(event, run, instant) {
     const capital = event.key !== event.key.toLowerCase() && !event.getModifierState("CapsLock");
     const shiftedLetter = event.shiftKey && event.code.startsWith("Key");
     this.#likelyId = shiftedLetter || (Boolean(this.deck.typed) && (capital || !run));
     const atOnce = instant && !this.#likelyId;
-    this.#keys = [{ event, run: atOnce ? null : run, isShortcut: Boolean(run) }];
+    this.#keys = [{ event, run: atOnce ? null : run, isShortcut: Boolean(run), atOnce }];
     this.#waitAfter(event);
     if (atOnce) run();
   }
