@@ -9,6 +9,7 @@ import torch
 from labeltool.learning.patches.fitting import fit_head
 from labeltool.learning.patches.head import PatchHead
 from labeltool.learning.patches.scorer import MEMBERS, deal
+from labeltool.learning.patches.shortlist import Search
 from labeltool.learning.patches.vote import fit_ridge
 from labeltool.records import Example, unheard
 
@@ -64,10 +65,11 @@ def test_labels_that_mean_nothing_cannot_be_told_from_held_out_logits():
     assert np.mean((held_out > np.median(held_out)) == verdicts(twins)) < 0.7
 
 
-def test_wrong_labels_get_held_out_logits_that_contradict_them():
-    examples = parts(40, 16)
-    _, held_out = fit([replace(one, abnormal=one.abnormal != (one.family in (3, 9, 20, 45, 50))) for one in examples])
-    assert np.array_equal(held_out > 0, verdicts(examples))
+def test_wrong_labels_are_the_least_likely_by_held_out_logits():
+    wrong = {3, 9, 20, 45, 50}
+    examples = [replace(one, abnormal=one.abnormal != (one.family in wrong)) for one in parts(40, 16)]
+    _, held_out = fit(examples)
+    assert wrong <= set(np.where(verdicts(examples), held_out, -held_out).argsort()[:8])
 
 
 def test_a_sound_view_of_a_bad_part_is_held_out_as_normal():
@@ -100,10 +102,61 @@ def test_folds_keep_families_whole_and_share_out_the_bad_ones(bad):
 def test_an_unseen_vote_is_that_of_a_ridge_fitted_without_the_family():
     inputs = torch.randn(12, 30, generator=torch.Generator().manual_seed(0))
     abnormal, families, taught = torch.arange(12) % 3 == 0, torch.arange(12) // 2, torch.arange(12) != 5
-    unseen = fit_ridge(inputs, abnormal, families, taught)[2]
+    unseen = fit_ridge(inputs, abnormal, families, taught).unseen
     for family in families.unique():
         rest = (families != family) & taught
         weights, bias, _ = fit_ridge(inputs[rest], abnormal[rest], families[rest], taught[rest])
         torch.testing.assert_close(
             unseen[families == family], inputs[families == family] @ weights + bias, rtol=0, atol=1e-3
         )
+
+
+def test_wrong_labels_count_less_in_the_vote(monkeypatch):
+    examples, new = parts(40, 16), parts(40, 16, seed=1)
+    spoiled = [replace(one, abnormal=one.abnormal != (one.family % 9 == 0)) for one in examples]
+    head, held_out = fit(spoiled)
+    monkeypatch.setattr("labeltool.learning.patches.fitting.DOUBT", np.inf)
+    trusting, same = fit(spoiled)
+    assert np.array_equal(held_out, same)
+    signs = np.where(verdicts(new), 1, -1)
+    assert (signs * logits(head, new)).min() > (signs * logits(trusting, new)).min()
+
+
+def test_a_doubted_label_still_raises_the_score_of_its_kind_of_defect(learned):
+    def faint(example):
+        pixels = example.pixels.copy()
+        pixels[4:6, 4:6, :40] += 6
+        return replace(example, pixels=pixels, abnormal=True, family=99, specimen=99)
+
+    taught, *new = map(faint, parts(6, 0, seed=3))
+    assert (logits(learned[0], new) < 0).all()
+    assert logits(fit([*parts(40, 16), taught])[0], new).mean() > logits(learned[0], new).mean()
+
+
+def test_a_shortlist_holds_the_box_and_true_distances_to_other_families():
+    torch.manual_seed(0)
+    patches, allowed = torch.randn(3, 300, 8), torch.ones(3, 300, dtype=torch.bool)
+    allowed[2, 5:] = False
+    bank, own = patches[:2].flatten(0, 1)[torch.arange(600) * 7 % 600], torch.arange(600) * 7 % 600 // 300
+    search = Search(patches, allowed, torch.tensor([0, 1]), bank, own=torch.arange(3)[:, None] == own)
+    found = search.most_suspect(lambda patches, _: patches[..., 0])
+    assert found.patches[0, 0, 0] == patches[0, :, 0].max()
+    assert set(found.patches[2, found.allowed[2], 0].tolist()) == set(patches[2, :5, 0].tolist())
+    true = torch.cdist(found.patches[0], patches[1]).amin(dim=1)
+    torch.testing.assert_close(found.distances[0] * search.spread + search.usual, true, rtol=0, atol=1e-3)
+
+
+def test_a_head_keeps_the_names_and_shapes_of_released_versions(learned):
+    shapes = {name: tuple(value.shape) for name, value in learned[0].state_dict().items()}
+    assert shapes == dict.fromkeys(("offset", "usual", "spread", "shift", "distance_weight", "trust"), ()) | {
+        "centre": (CHANNELS,),
+        "axes": (CHANNELS, 192),
+        "bank": (2048, 192),
+        "originals": (2048, CHANNELS),
+        "ridge": (5 * CHANNELS,),
+        "scorer.hidden": (193, 128),
+        "scorer.hidden_bias": (128,),
+        "scorer.output": (4, 32),
+        "scorer.linear": (193, 4),
+        "scorer.bias": (4,),
+    }

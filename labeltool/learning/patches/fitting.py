@@ -19,6 +19,8 @@ FALSE_ALARMS = 0.1
 """With no bad photos, the share of good ones that the threshold gives up."""
 HALF_TRUST = 1.0
 """The number of bad photos at which what was learned from them counts as much as distance alone."""
+DOUBT, DOUBTED_WEIGHT = 4.0, 0.1
+"""A label counts for this little in the vote if its held-out logit is this far on the other side."""
 PHOTOS_AT_ONCE = 2
 
 Samples = Sequence[Example]
@@ -106,9 +108,22 @@ def _fit_defects(head: PatchHead, samples: Samples, search: Search, pooled: Tens
     head.distance_weight, head.shift = (1 - head.trust) * head.distance_weight, (1 - head.trust) * head.shift
     scores = in_chunks(head.scorer, patches, distances)
     worst = head.blend(scores[torch.arange(len(samples)), :, labels.folds], distances).amax(dim=1)
-    vote = fit_vote(pooled, labels.abnormal, _families(samples, {False, True}), telling_photos(scores, labels))
+    return _fit_vote(head, samples, pooled, telling_photos(scores, labels).float(), worst)
+
+
+def _fit_vote(head: PatchHead, samples: Samples, pooled: Tensor, taught: Tensor, worst: Tensor) -> Tensor:
+    """Gives the held-out logits. Ridge regression follows every label, so those that they contradict then count less.
+
+    The logits are those from before that: afterwards they would flatter the model.
+    """
+    abnormal, families = _abnormal(samples), _families(samples, {False, True})
+    vote = fit_vote(pooled, abnormal, families, taught)
+    unseen = head.tempered(worst + head.trust * vote.unseen)
+    doubted = torch.where(abnormal, -unseen, unseen) > DOUBT
+    if doubted.any():
+        vote = fit_vote(pooled, abnormal, families, torch.where(doubted, DOUBTED_WEIGHT * taught, taught))
     head.ridge, head.offset = head.trust * vote.weights, head.trust * vote.bias
-    return head.tempered(worst + head.trust * vote.unseen)
+    return unseen
 
 
 def _splits(samples: Samples, verdicts: set[bool]) -> bool:

@@ -40,21 +40,24 @@ def _extremes(planes: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def fit_vote(pooled: Tensor, abnormal: Tensor, families: Tensor, taught: Tensor) -> Vote:
-    """Its threshold ignores the verdicts' shares, which say more about the queue than about the parts."""
+    """`taught` weighs each photo's label, from 0 to 1.
+
+    The threshold ignores the verdicts' shares, which say more about the queue than about the parts.
+    """
     centre, variances = pooled.mean(dim=0), pooled.var(dim=0).view(len(SHARES), -1)
     # A floor, so that a channel that happens to be steady in a few photos does not take over.
     variances = variances + 0.1 * variances.mean(dim=1, keepdim=True) + 1e-6
     scale = (variances * variances.shape[1] * sum(SHARES) / torch.tensor(SHARES)[:, None]).sqrt().flatten()
     weights, bias, unseen = fit_ridge((pooled - centre) / scale, abnormal, families, taught)
-    good, bad = unseen[taught & ~abnormal].mean(), unseen[taught & abnormal].mean()
+    good, bad = (unseen[side] @ taught[side] / taught[side].sum() for side in (~abnormal, abnormal))
     share, threshold = VOTE_WEIGHT * ((bad - good) / CLEAR_GAP).clamp(0, 1), good.lerp(bad, THRESHOLD)
     weights = share * weights / scale
     return Vote(weights, share * (bias - threshold) - centre @ weights, share * (unseen - threshold))
 
 
 def fit_ridge(inputs: Tensor, abnormal: Tensor, families: Tensor, taught: Tensor) -> Vote:
-    """Ridge regression on to plus or minus 1. Photos not `taught` get so large a penalty that they move nothing."""
-    penalties = torch.where(taught, RIDGE_PENALTY, 1e6)
+    """Ridge regression on to plus or minus 1. The less a photo is `taught`, the more loosely it is fitted."""
+    penalties = RIDGE_PENALTY / (taught + 1e-6)
     inverse = torch.linalg.inv((inputs @ inputs.T).double() + 1 + penalties.diag())
     unseen = 2 * abnormal.double() - 1
     dual = inverse @ unseen
