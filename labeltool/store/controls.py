@@ -1,5 +1,6 @@
 """Daily controls. They are not specimens, so no queue, test set, export or model ever meets one."""
 
+import json
 from datetime import date, datetime
 from pathlib import Path
 
@@ -56,6 +57,4 @@ def path_of(workspace: Workspace, control: Control) -> Path:
 
 def _where(workspace: Workspace, condition: str, *values: object) -> list[Control]:
     rows = workspace.db.rows(f"SELECT * FROM controls WHERE {condition}", values)
-    return [
-        Control(**row | {"reading": row["reading"] and Reading.model_validate_json(row["reading"])}) for row in rows
-    ]
+    return [Control(**row | {"reading": json.loads(row["reading"] or "null")}) for row in rows]
