@@ -94,7 +94,8 @@ def test_an_administrator_picks_a_thread_and_calibrates_from_a_pin(app, screws, 
     section(page, "Tolerances")
     page.get_by_role("combobox").click()
     page.get_by_role("option", name="M6 x 1").click()
-    expect(page.get_by_label("Major diameter, greatest")).to_have_value("5.974")
+    expect(page.get_by_label("Major diameter, greatest").first).to_have_value("5.974")
+    expect(page.get_by_label("Pitch, greatest")).to_have_count(1)  # The old fields stay until the run ends.
     for end in ("least", "greatest"):
         page.get_by_label(f"Pitch, {end}").fill("")
     press(page, "Save the tolerances")
@@ -107,3 +108,16 @@ def test_an_administrator_picks_a_thread_and_calibrates_from_a_pin(app, screws, 
     press(page, "Add this reference")
     press(page, "Save the calibration")
     assert eventually(lambda: screws.profile.calibration).mm_per_px == pytest.approx(MM_PER_PX, rel=0.001)
+
+
+def test_a_cartridge_rig_shows_only_its_state_model_light_and_camera(tmp_path, page):
+    workspace = create_workspace(tmp_path / "lab", "crops")
+    workspace.set_setting(local_rig.CAMERA_SETTING, demo.camera_for(workspace))
+    workspace.set_setting(local_rig.BOARD_SETTING, "simulator")
+    with App.serving(workspace.folder) as app:
+        page.goto(f"{app.url}/rig")
+        expect(page.get_by_text("The rig is running")).to_be_visible()
+        expect(page.get_by_alt_text("The photo")).to_be_visible()
+        press(page, "Switch it off")
+        expect(page.get_by_text("Light: off")).to_be_visible()
+        expect(page.get_by_text(re.compile("Start the line|By hand|Cpk"))).to_have_count(0)
