@@ -17,7 +17,7 @@ from labeltool.records import Progress, Record
 from labeltool.store import checks, photos, versions
 from labeltool.store.database import Database, snapshot
 from labeltool.store.files import sync_folder
-from labeltool.store.migrations import migrations
+from labeltool.store.migrations import SCHEMA
 from labeltool.store.workspace import DATABASE, FOLDERS, Workspace
 
 CONTENTS = "labeltool-backup.json"
@@ -46,7 +46,7 @@ def frozen(workspace: Workspace, scratch: Path) -> Iterator[Workspace]:
         target.parent.mkdir(exist_ok=True)
         snapshot(source, target)
     still = copy(workspace)
-    still.db = Database(scratch / DATABASE, migrations)
+    still.db = Database(scratch / DATABASE, SCHEMA)
     with closing(still.db):
         yield still
 

@@ -1,18 +1,18 @@
 """Look for damage in the database, the photos and the model versions."""
 
 import hashlib
+import sqlite3
 from collections.abc import Iterator
 from itertools import permutations
 from typing import NamedTuple
 
-import sqlite_utils
 from pydantic import ValidationError
 
 from labeltool.errors import LabeltoolError
 from labeltool.records import Progress
 from labeltool.store import labels, photos, versions
 from labeltool.store.database import DamagedError
-from labeltool.store.migrations import migrations
+from labeltool.store.migrations import SCHEMA
 from labeltool.store.workspace import Workspace
 
 RESTORE = "Restore the latest backup into a new folder."
@@ -31,8 +31,8 @@ def database_faults(workspace: Workspace) -> Iterator[Fault]:
         raise DamagedError(f"{db.path} is damaged: {' '.join(lines[0].split())}. {RESTORE}")
     for table, parent in db.tuples('SELECT DISTINCT "table", parent FROM pragma_foreign_key_check'):
         yield Fault(f"table {table}", f"It refers to {parent} that are not there. {RESTORE}")
-    expected = sqlite_utils.Database(memory=True)
-    migrations.apply(expected)
+    expected = sqlite3.connect(":memory:")
+    SCHEMA.apply(expected)
     parts = "SELECT type || ' ' || name FROM sqlite_master"
     for part in sorted({row[0] for row in expected.execute(parts)} - set(db.column(parts))):
         yield Fault(part, f"It is missing, so another program has changed the database. {RESTORE}")

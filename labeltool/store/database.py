@@ -8,9 +8,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-import sqlite_utils
-
-from labeltool.errors import LabeltoolError, StoreError
+from labeltool.errors import StoreError
+from labeltool.store.schema import Schema
 
 LOCK_WAIT_S = 30
 
@@ -22,22 +21,35 @@ class DamagedError(StoreError):
     """The file itself is broken, so asking again will not help."""
 
 
+class _Link:
+    """A connection refers to itself, so without this owner its files would stay open long after its thread's end."""
+
+    def __init__(self, path: Path) -> None:
+        self.connection = sqlite3.connect(path, LOCK_WAIT_S, isolation_level=None, check_same_thread=False)
+        weakref.finalize(self, self.connection.close).atexit = False
+        self.connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
+
+
 class Database:
     """Each thread gets a connection of its own. A commit is on the disk when it returns."""
 
-    def __init__(self, path: Path, migrations: sqlite_utils.Migrations) -> None:
+    def __init__(self, path: Path, schema: Schema) -> None:
         self.path = path
         self._local = threading.local()
-        with _plain_errors(self.path):
-            self._migrate(migrations)
+        with _plain_errors(path):
+            if schema.is_behind(self._connection, path):
+                with self.writing():
+                    schema.apply(self._connection)
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
         with _plain_errors(self.path):
-            return list(self._db.query(sql, parameters))
+            cursor = self._connection.execute(sql, parameters)
+            names = [column[0] for column in cursor.description]
+            return [dict(zip(names, row, strict=True)) for row in cursor]
 
     def tuples(self, sql: str, parameters: Parameters = ()) -> list[Any]:
         with _plain_errors(self.path):
-            return self._db.execute(sql, parameters).fetchall()
+            return self._connection.execute(sql, parameters).fetchall()
 
     def row(self, sql: str, parameters: Parameters = ()) -> Row | None:
         return next(iter(self.rows(sql, parameters)), None)
@@ -51,43 +63,44 @@ class Database:
     def run(self, sql: str, parameters: Parameters = ()) -> int:
         """Run one statement that writes. For an insert, return the new row's id."""
         with _plain_errors(self.path):
-            return self._db.execute(sql, parameters).lastrowid or 0
+            return self._connection.execute(sql, parameters).lastrowid or 0
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """A transaction that waits for the write lock at its start: SQLite would not wait for it after a read."""
         with _plain_errors(self.path):
-            if self._db.conn.in_transaction:
-                with self._db.atomic():
+            connection = self._connection
+            if connection.in_transaction:
+                with _savepoint(connection):
                     yield
             else:
-                self._db.execute("BEGIN IMMEDIATE")
-                with self._db.conn:
+                connection.execute("BEGIN IMMEDIATE")
+                with connection:
                     yield
 
     def close(self) -> None:
         """This thread's connection. Windows cannot move or delete a file that is open."""
-        self._db.close()
-        del self._local.db
+        self._connection.close()
+        del self._local.link
 
     @property
-    def _db(self) -> sqlite_utils.Database:
-        if not hasattr(self._local, "db"):
-            connection = sqlite3.connect(self.path, timeout=LOCK_WAIT_S, check_same_thread=False)
-            db = sqlite_utils.Database(connection, execute_plugins=False)
-            # A connection refers to itself, so its files would stay open long after its thread had ended.
-            weakref.finalize(db, connection.close).atexit = False
-            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
-            self._local.db = db
-        return self._local.db
+    def _connection(self) -> sqlite3.Connection:
+        if not hasattr(self._local, "link"):
+            self._local.link = _Link(self.path)
+        return self._local.link.connection
 
-    def _migrate(self, migrations: sqlite_utils.Migrations) -> None:
-        known = {migration.name for migration in migrations.pending(sqlite_utils.Database(memory=True))}
-        if any(migration.name not in known for migration in migrations.applied(self._db)):
-            raise LabeltoolError(f"{self.path} was written by a newer labeltool. Upgrade labeltool to open it.")
-        if migrations.pending(self._db):
-            with self.writing():
-                migrations.apply(self._db)
+
+@contextmanager
+def _savepoint(connection: sqlite3.Connection) -> Iterator[None]:
+    connection.execute("SAVEPOINT inner")
+    try:
+        yield
+    except BaseException:
+        if connection.in_transaction:  # A full disk ends the whole transaction by itself.
+            connection.execute("ROLLBACK TO inner")
+            connection.execute("RELEASE inner")
+        raise
+    connection.execute("RELEASE inner")
 
 
 def snapshot(source: Path, target: Path) -> None:

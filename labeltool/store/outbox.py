@@ -2,27 +2,21 @@
 
 from pathlib import Path
 
-from sqlite_utils import Database as Schema
-from sqlite_utils import Migrations
-
 from labeltool.errors import RigError
 from labeltool.line_records import Part
 from labeltool.records import Capture, Record
 from labeltool.store.database import Database
+from labeltool.store.schema import Editor, Schema
 
 MAX_BYTES = 2 * 10**9
 FULL = "The rig's outbox is full. Open the app, so that it can collect the results."
 
-migrations = Migrations("outbox")
 
-
-@migrations()
-def captures(db: Schema) -> None:
+def captures(db: Editor) -> None:
     db.execute("CREATE TABLE captures (uid TEXT NOT NULL UNIQUE, capture TEXT NOT NULL, photo BLOB NOT NULL)")
 
 
-@migrations()
-def parts(db: Schema) -> None:
+def parts(db: Editor) -> None:
     db.executescript("""
         CREATE TABLE parts (uid TEXT NOT NULL UNIQUE, on_belt INTEGER NOT NULL, part TEXT NOT NULL, preview BLOB);
         CREATE INDEX parts_by_place ON parts (on_belt);
@@ -39,7 +33,7 @@ def parts(db: Schema) -> None:
 class Outbox:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._db = Database(folder / "outbox.db", migrations)
+        self._db = Database(folder / "outbox.db", Schema("outbox", (captures, parts)))
         self.writing = self._db.writing
 
     def check_room(self) -> None:

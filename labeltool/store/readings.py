@@ -31,16 +31,6 @@ def forget(workspace: Workspace, version: str) -> None:
     workspace.db.run("DELETE FROM readings WHERE version = ?", [version])
 
 
-def labelled_but_unread(workspace: Workspace, version: str) -> list[Photo]:
-    rows = workspace.db.rows(
-        f"""SELECT {photos.COLUMNS} FROM photos JOIN specimens ON specimens.id = specimen_id
-            WHERE label_id IS NOT NULL
-            AND NOT EXISTS (SELECT 1 FROM readings WHERE photo_id = photos.id AND version = ?)""",
-        [version],
-    )
-    return [Photo(**row) for row in rows]
-
-
 def add_capture(workspace: Workspace, photo: Photo, capture: Capture, *, sorted_to: str | None = None) -> None:
     """`sorted_to` is the bin that the line put a part in."""
     ticket = ticket_of(capture)

@@ -15,7 +15,7 @@ from labeltool.profiles import Area, Profile
 from labeltool.records import Actor
 from labeltool.resources import FOLDER_VARIABLE
 from labeltool.store.database import Database
-from labeltool.store.migrations import migrations
+from labeltool.store.migrations import SCHEMA
 
 DATABASE = "labeltool.db"
 FOLDERS = ("originals", "versions", "cache", "rig")
@@ -62,7 +62,7 @@ class Workspace:
             )
         self.folder = folder.resolve()
         self.originals, self.versions, self.cache, self.rig = (self.folder / name for name in FOLDERS)
-        self.db = Database(self.folder / DATABASE, migrations)
+        self.db = Database(self.folder / DATABASE, SCHEMA)
         if self.db.value("SELECT max(id) FROM profiles") is None:
             raise LabeltoolError(f"The workspace in {folder} was never finished. Delete {DATABASE} and make it again.")
         self.actor = Actor(default_person())
@@ -131,7 +131,7 @@ class Workspace:
             if (folder / name).exists():
                 raise LabeltoolError(f"{folder} has its own {name!r}, a name that a workspace needs. Choose another.")
         folder.mkdir(parents=True, exist_ok=True)
-        db = Database(folder / DATABASE, migrations)
+        db = Database(folder / DATABASE, SCHEMA)
         with db.writing():
             db.run("INSERT INTO settings VALUES ('uid', ?)", [uuid4().hex])
             db.run("INSERT INTO profiles (profile, reference) VALUES (?, ?)", [profile.model_dump_json(), reference])

@@ -1,20 +1,19 @@
 """The workspace's schema. A released migration is never edited or renamed: a change is a new one."""
 
-from sqlite_utils import Migrations
+from labeltool.store.migrations import exchange, first, lab, line, people, trust
+from labeltool.store.schema import Schema
 
-from labeltool.store.migrations import first, inout, lab, line, people, trust
-
-migrations = Migrations("workspace")
-
-for step in (
-    first.photos_and_labels,
-    first.models_and_the_rig,
-    first.marks_and_the_queue,
-    trust.audit_and_referrals,
-    trust.reviews_and_gates,
-    people.accounts,
-    lab.specimens_lots_and_controls,
-    line.parts_and_alarms,
-    inout.copies_and_watched_files,
-):
-    migrations()(step)
+SCHEMA = Schema(
+    "workspace",
+    (
+        first.photos_and_labels,
+        first.models_and_the_rig,
+        first.marks_and_the_queue,
+        trust.audit_and_referrals,
+        trust.reviews_and_gates,
+        people.accounts,
+        lab.specimens_lots_and_controls,
+        line.parts_and_alarms,
+        exchange.copies_and_watched_files,
+    ),
+)

@@ -1,9 +1,9 @@
 """The schema of release 0.1."""
 
-from sqlite_utils import Database
+from labeltool.store.schema import Editor
 
 
-def photos_and_labels(db: Database) -> None:
+def photos_and_labels(db: Editor) -> None:
     db.executescript("""
         CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
         CREATE TABLE profiles (id INTEGER PRIMARY KEY, profile TEXT NOT NULL, reference BLOB);
@@ -76,7 +76,7 @@ def photos_and_labels(db: Database) -> None:
     """)
 
 
-def models_and_the_rig(db: Database) -> None:
+def models_and_the_rig(db: Editor) -> None:
     db.executescript("""
         CREATE TABLE versions (
             id INTEGER PRIMARY KEY,
@@ -123,7 +123,7 @@ def models_and_the_rig(db: Database) -> None:
     """)
 
 
-def marks_and_the_queue(db: Database) -> None:
+def marks_and_the_queue(db: Editor) -> None:
     db.executescript("""
         ALTER TABLE labels ADD COLUMN marks TEXT NOT NULL DEFAULT '[]';
         ALTER TABLE photos ADD COLUMN unseen INTEGER NOT NULL DEFAULT 0;

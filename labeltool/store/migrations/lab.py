@@ -1,15 +1,15 @@
 """A lab's day: read timers, lots and controls, and what makes its records quick to search."""
 
-from sqlite_utils import Database
+from labeltool.store.schema import Editor
 
 
-def specimens_lots_and_controls(db: Database) -> None:
+def specimens_lots_and_controls(db: Editor) -> None:
     _lots_and_timers(db)
     _results(db)
     _corrections(db)
 
 
-def _lots_and_timers(db: Database) -> None:
+def _lots_and_timers(db: Editor) -> None:
     db.executescript("""
         CREATE TABLE lots (
             id INTEGER PRIMARY KEY,
@@ -57,7 +57,7 @@ def _lots_and_timers(db: Database) -> None:
     """)
 
 
-def _results(db: Database) -> None:
+def _results(db: Editor) -> None:
     """`results` is `current_results` written down, so that it can have indexes. Triggers keep the two the same.
 
     Nothing in it gives an unlabelled test specimen away: neither the model's verdict nor the name of its file.
@@ -131,7 +131,7 @@ def _results(db: Database) -> None:
                        END""")
 
 
-def _corrections(db: Database) -> None:
+def _corrections(db: Editor) -> None:
     """A label that changes or takes back an earlier one also goes in the audit log."""
     db.executescript("""
         CREATE VIEW corrections AS

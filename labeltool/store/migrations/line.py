@@ -1,9 +1,9 @@
 """What the sorting line reports."""
 
-from sqlite_utils import Database
+from labeltool.store.schema import Editor
 
 
-def parts_and_alarms(db: Database) -> None:
+def parts_and_alarms(db: Editor) -> None:
     db.executescript("""
         CREATE TABLE parts (id INTEGER PRIMARY KEY, uid TEXT NOT NULL UNIQUE, bin TEXT NOT NULL, part TEXT NOT NULL);
         CREATE INDEX parts_by_bin ON parts (bin);

@@ -1,9 +1,9 @@
 """Accounts and sign-ins."""
 
-from sqlite_utils import Database
+from labeltool.store.schema import Editor
 
 
-def accounts(db: Database) -> None:
+def accounts(db: Editor) -> None:
     db.executescript("""
         CREATE TABLE accounts (
             key TEXT PRIMARY KEY,

@@ -1,9 +1,9 @@
 """What lets people trust the record: the audit log, reviews and gated pushes."""
 
-from sqlite_utils import Database
+from labeltool.store.schema import Editor
 
 
-def audit_and_referrals(db: Database) -> None:
+def audit_and_referrals(db: Editor) -> None:
     db.executescript("""
         CREATE TABLE audit (
             id INTEGER PRIMARY KEY,
@@ -28,7 +28,7 @@ def audit_and_referrals(db: Database) -> None:
     """)
 
 
-def reviews_and_gates(db: Database) -> None:
+def reviews_and_gates(db: Editor) -> None:
     db.executescript("""
         ALTER TABLE labels ADD COLUMN reason TEXT;
         ALTER TABLE labels ADD COLUMN shown_verdict TEXT;

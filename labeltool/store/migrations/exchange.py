@@ -1,9 +1,9 @@
 """What photos need on their way in and out."""
 
-from sqlite_utils import Database
+from labeltool.store.schema import Editor
 
 
-def copies_and_watched_files(db: Database) -> None:
+def copies_and_watched_files(db: Editor) -> None:
     db.executescript("""
         CREATE TABLE exported_copies (sha256 TEXT PRIMARY KEY, photo_id INTEGER NOT NULL REFERENCES photos);
 
