@@ -14,7 +14,7 @@ class Commands(click.Group):
     """Shows a failure as a plain line or two."""
 
     def invoke(self, ctx: click.Context) -> Any:
-        from labeltool.errors import LabeltoolError
+        from labeltool.errors import LabeltoolError, in_words
 
         try:
             return super().invoke(ctx)
@@ -27,7 +27,7 @@ class Commands(click.Group):
         except OSError as error:
             if not error.filename and isinstance(error, BrokenPipeError):
                 raise
-            raise click.ClickException(f"Cannot use {error.filename or 'a file'}: {error.strerror}.") from error
+            raise click.ClickException(in_words(error)) from error
 
 
 @click.group(cls=Commands)

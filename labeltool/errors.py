@@ -1,6 +1,13 @@
 """Failures that a user can act on."""
 
+import errno
+
 from pydantic import ValidationError
+
+REMEDIES: dict[int | None, str] = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "Make room on the disk, and try again."),
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), "Check that it can be read and written to."),
+}
 
 
 class LabeltoolError(Exception):
@@ -25,6 +32,14 @@ class NotAllowedError(LabeltoolError):
 
 class StoreError(LabeltoolError):
     """The database cannot be used just now. The same request may succeed later."""
+
+
+def in_words(error: Exception) -> str:
+    """The system's own failures get a remedy too."""
+    if not isinstance(error, OSError):
+        return str(error)
+    remedy = REMEDIES.get(error.errno, "")
+    return f"Cannot use {error.filename or 'a file'}: {error.strerror or error}. {remedy}".strip()
 
 
 def first_fault(error: ValidationError) -> str:

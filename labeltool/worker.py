@@ -10,7 +10,7 @@ from typing import get_args
 import click
 from filelock import FileLock, Timeout
 
-from labeltool.errors import LabeltoolError
+from labeltool.errors import LabeltoolError, in_words
 from labeltool.processes import LOCK_WAIT_S, give_way, parent_watch
 from labeltool.records import Progress
 from labeltool.store import jobs
@@ -63,7 +63,7 @@ class Worker:
         except CancelledError:
             jobs.update(workspace, job.id, "cancelled", "The worker was stopped. Try again.")
         except (LabeltoolError, OSError) as error:
-            jobs.update(workspace, job.id, "failed", str(error))
+            jobs.update(workspace, job.id, "failed", in_words(error))
         except Exception as error:
             logger.exception("A %s job failed", job.kind)
             message = f"The job failed ({type(error).__name__}). The details are in {workspace.cache / 'worker.log'}."

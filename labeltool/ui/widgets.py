@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from labeltool.errors import LabeltoolError
+from labeltool.errors import LabeltoolError, in_words
 from labeltool.records import Progress, Role
 from labeltool.store.workspace import Workspace
 from labeltool.ui import serving
@@ -34,7 +34,7 @@ def link_to(page: str, text: str) -> None:
 def show_failure(error: Exception) -> bool:
     """Show a failure that a user can act on without a traceback. Return whether it was one."""
     if isinstance(error, LabeltoolError | OSError):
-        st.error(plain(error), icon=":material/error:")
+        st.error(plain(in_words(error)), icon=":material/error:")
         return True
     return False
 
