@@ -22,8 +22,8 @@ from benchmarks.label_studio import FORM, LabelStudio, running
 from benchmarks.timing import Row, cpu_name, print_table, seconds
 from labeltool.vision.decode import encode_jpeg
 from labeltool.workflow.create import create_workspace
-from labeltool.workflow.importing import import_photos, open_table
-from labeltool.workflow.sources import find_sources
+from labeltool.workflow.exchange.importing import import_photos, open_table
+from labeltool.workflow.exchange.sources import find_sources
 
 VERDICTS = ("normal", "abnormal")
 

@@ -21,7 +21,8 @@ from benchmarks.simulated import cartridges, workspace_of
 from labeltool.records import Verdict
 from labeltool.store import labels, photos, readings, versions
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import background, local_rig, retrain, verify
+from labeltool.workflow import background, local_rig, retrain
+from labeltool.workflow.exchange import verify
 from tests.serving import LABELTOOL, App, eventually
 
 
@@ -121,10 +122,9 @@ def main(times: int) -> None:
     made = cartridges(range(50))
     with workspace_of(train=made[:40], test=made[40:]) as workspace:
         seen, faults = run(workspace, times)
-        print(
-            f"Each process was killed {times} times, during {len(seen.answers):,} labels, "
-            f"{len(seen.captures)} captures and {len(versions.every(workspace))} finished retrains. Faults: {len(faults)}."
-        )
+        retrains = len(versions.every(workspace))
+    print(f"{len(seen.answers):,} labels, {len(seen.captures)} captures and {retrains} retrains went through.")
+    print(f"Each process was killed {times} times. Faults: {len(faults)}.")
     if faults:
         raise SystemExit("\n".join(faults))
 

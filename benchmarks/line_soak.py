@@ -30,9 +30,10 @@ from labeltool.rig.simulator.conveyor import Conveyor, SimulatedPort, production
 from labeltool.store import parts, versions
 from labeltool.store.bundle import Bundle
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import collecting, demo_line, line, local_rig
+from labeltool.workflow import local_rig
 from labeltool.workflow.create import create_workspace
 from labeltool.workflow.demo import open_demo
+from labeltool.workflow.sorting import collecting, demo_line, line
 from tests.serving import LABELTOOL, eventually, free_port, labeltool
 
 TIMING = Timing(settle_ms=20, rolls=1, roll_ms=10, travel_ms=200, deadline_ms=30000)

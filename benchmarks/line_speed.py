@@ -21,8 +21,9 @@ from labeltool.rig.simulator.conveyor import TIMING, TOLERANCES
 from labeltool.rig.simulator.optics import add_noise
 from labeltool.store.bundle import Bundle
 from labeltool.store.workspace import Setup, Workspace
-from labeltool.workflow import collecting, line, local_rig
+from labeltool.workflow import local_rig
 from labeltool.workflow.create import create_workspace
+from labeltool.workflow.sorting import collecting, line
 from tests.serving import eventually
 
 SIZE = (2592, 1944)
@@ -74,7 +75,7 @@ def _sorted(workspace: Workspace, bundle: Bundle, count: int) -> list[Part]:
     rig.start_line()
     eventually(lambda: (now := rig.status().line).waiting >= count or not now.is_moving, PATIENCE_S + 5 * count)
     found = [parcel.part for parcel in rig.parcels()]
-    if len(found) < count or not all(len(part.readings) == 3 and part.diameter_mm for part in found):
+    if len(found) < count or not all(len(part.readings) == 3 and part.mm.get("diameter") for part in found):
         raise SystemExit(f"Not every part was measured and judged. {rig.status().line.why or found[-1].why}")
     return found
 

@@ -31,7 +31,7 @@ from labeltool.store import specimens
 from labeltool.store.workspace import Workspace
 from labeltool.vision import overlay
 from labeltool.workflow.create import create_workspace
-from labeltool.workflow.importing import import_photos, open_table
+from labeltool.workflow.exchange.importing import import_photos, open_table
 from labeltool.workflow.preparing import prepared
 from labeltool.workflow.queue import LABELS_A_REFRESH
 

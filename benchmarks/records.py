@@ -23,8 +23,8 @@ from labeltool.store.results import Search
 from labeltool.store.tickets import Ticket
 from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import encode_png
-from labeltool.workflow import records
 from labeltool.workflow.create import create_workspace
+from labeltool.workflow.lab import records
 
 A_DAY = 100
 A_LOT = 2000

@@ -15,8 +15,9 @@ from playwright.sync_api import Page, sync_playwright
 from benchmarks.labelling import PAUSE_S, WARM_UP
 from benchmarks.simulated import wait_until_idle, warm_app
 from benchmarks.timing import Row, print_table
-from labeltool.workflow import retrain, review
+from labeltool.workflow import retrain
 from labeltool.workflow.demo import open_demo
+from labeltool.workflow.trust import review
 from tests.browser.driving import showing
 from tests.serving import launch_chromium
 

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from labeltool.store import findings, specimens
 from labeltool.store.findings import Selection
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import checks, retrain, review
+from labeltool.workflow import retrain
 from labeltool.workflow.create import create_workspace
-from labeltool.workflow.importing import import_photos, open_table
+from labeltool.workflow.exchange.importing import import_photos, open_table
+from labeltool.workflow.trust import checks, review
 
 PROFILES = {"mvtec-screw": "screw", "bsdata": "surface", "aws-cookies": "surface"}
 FLIPPED, LOOKED_AT, TARGET = 0.10, 0.15, 0.85

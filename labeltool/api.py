@@ -9,10 +9,11 @@ import pandas as pd
 from labeltool.errors import LabeltoolError
 from labeltool.records import Actor, Method, Reading
 from labeltool.store.workspace import Workspace, default_folder
-from labeltool.workflow import backup, explain, export, importing, label_by_name, predict, queue, retrain, verify
+from labeltool.workflow import explain, predict, queue, retrain
 from labeltool.workflow.create import create_workspace
-from labeltool.workflow.import_report import ImportReport
-from labeltool.workflow.sources import find_sources, meanings_of
+from labeltool.workflow.exchange import backup, export, importing, label_by_name, verify
+from labeltool.workflow.exchange.import_report import ImportReport
+from labeltool.workflow.exchange.sources import find_sources, meanings_of
 
 Place = str | PathLike[str]
 

@@ -101,18 +101,6 @@ class Part(Record):
         return {name: span.value for name, span in self.gauged.mm.items()}
 
     @property
-    def diameter_mm(self) -> float | None:
-        return self.mm.get("diameter")
-
-    @property
-    def pitch_mm(self) -> float | None:
-        return self.mm.get("pitch")
-
-    @property
-    def length_mm(self) -> float | None:
-        return self.mm.get("length")
-
-    @property
     def thread(self) -> Verdict | None:
         """One bad view decides."""
         verdicts = {reading.verdict for reading in self.readings}

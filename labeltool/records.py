@@ -1,8 +1,10 @@
 """The typed values that every layer shares."""
 
+import unicodedata
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import IntEnum, StrEnum
+from functools import lru_cache
 from typing import Any, Literal, Protocol
 from uuid import uuid4
 
@@ -268,3 +270,9 @@ class CurvePoint(Record):
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+@lru_cache(maxsize=1024)
+def fold(text: str) -> str:
+    """Text without the differences of case, spacing and Unicode form that typing brings."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

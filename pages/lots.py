@@ -4,7 +4,7 @@ from labeltool.store.lots import every
 from labeltool.ui import serving
 from labeltool.ui.lots import NEW_LOT, choose_mode, finish_new_lot, show_controls, show_open_lots
 from labeltool.ui.widgets import header
-from labeltool.workflow import lots
+from labeltool.workflow.lab import lots
 
 workspace = serving.current()
 with header("Lots"):

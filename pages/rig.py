@@ -5,7 +5,7 @@ import streamlit as st
 from labeltool.ui import drift, serving
 from labeltool.ui.rig import by_hand, running, settings, sorted_parts, station
 from labeltool.ui.widgets import header
-from labeltool.workflow import monitoring
+from labeltool.workflow.sorting import monitoring
 
 workspace = serving.current()
 for_a_line = {

@@ -8,7 +8,8 @@ from uuid import uuid4
 from labeltool.profiles import Limits
 from labeltool.records import Capture, Reading, now
 from labeltool.store import readings, tickets
-from labeltool.workflow import bench, capture, set_up
+from labeltool.workflow import set_up
+from labeltool.workflow.lab import bench, capture
 from tests.specimens import tiny_png
 
 NEXT_YEAR = date.today() + timedelta(days=365)

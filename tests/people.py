@@ -1,7 +1,7 @@
 """Accounts for tests."""
 
 from labeltool.records import Role
-from labeltool.workflow import people, sign_in
+from labeltool.workflow.access import people, sign_in
 
 PASSWORD = "pipette lantern river"
 ROLES = {"Tess": Role.TECHNICIAN, "Tom": Role.TECHNICIAN, "Rita": Role.REVIEWER}

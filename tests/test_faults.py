@@ -11,7 +11,8 @@ import pytest
 from benchmarks import killing
 from labeltool.store import photos, specimens, versions
 from labeltool.store.bundle import GRAPH
-from labeltool.workflow import retrain, verify
+from labeltool.workflow import retrain
+from labeltool.workflow.exchange import verify
 from tests.serving import LABELTOOL, labeltool
 from tests.specimens import verdicts, write_tiny
 

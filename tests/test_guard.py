@@ -16,7 +16,7 @@ from labeltool.store.certificates import Identity, self_signed
 from labeltool.ui import serving
 from labeltool.ui.guard import Guard
 from labeltool.ui.routes import routes
-from labeltool.workflow import sign_in
+from labeltool.workflow.access import sign_in
 from tests.people import PASSWORD, signed_in, staff, token_of
 from tests.serving import LABELTOOL, App, eventually, labeltool
 from tests.specimens import add, verdict_of

@@ -30,7 +30,7 @@ def say(message: str) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterator[list[object]]) -> None:
-    from labeltool.workflow.tables import write_table
+    from labeltool.workflow.exchange.tables import write_table
 
     write_table(header, rows, sys.stdout)
 

@@ -13,8 +13,8 @@ import click
 from labeltool.commands.common import FILE, PATH, open_workspace, print_table, progress_bar, say
 
 if TYPE_CHECKING:
-    from labeltool.workflow.sources import Meanings
-    from labeltool.workflow.verify import Health
+    from labeltool.workflow.exchange.sources import Meanings
+    from labeltool.workflow.exchange.verify import Health
 
 
 commands = click.Group()
@@ -37,8 +37,8 @@ def import_(paths: tuple[Path, ...], labels: Path | None, folders: tuple[tuple[s
 
     Folders named normal and abnormal label the photos in them.
     """
-    from labeltool.workflow.importing import import_photos, table_for
-    from labeltool.workflow.sources import find_sources, folders_to_ask_about
+    from labeltool.workflow.exchange.importing import import_photos, table_for
+    from labeltool.workflow.exchange.sources import find_sources, folders_to_ask_about
 
     if watch:
         if len(paths) != 1 or labels:
@@ -61,7 +61,7 @@ def import_(paths: tuple[Path, ...], labels: Path | None, folders: tuple[tuple[s
 @click.option("--version", help="For .onnx. Default: the version on the rig, else the newest.")
 def export(path: Path, version: str | None) -> None:
     """Write the labels (.csv, .xlsx), the model (.onnx), or the photos in a folder a label (a new folder)."""
-    from labeltool.workflow.export import export
+    from labeltool.workflow.exchange.export import export
 
     workspace = open_workspace()
     with progress_bar() as progress:
@@ -83,7 +83,7 @@ def backup(path: Path | None) -> None:
 
     PATH is a new file, or a folder for a dated one. Default: where the last backup went, else beside the workspace.
     """
-    from labeltool.workflow.backup import back_up
+    from labeltool.workflow.exchange.backup import back_up
 
     with progress_bar() as progress:
         made, health = back_up(open_workspace(), path, progress)
@@ -97,7 +97,7 @@ def backup(path: Path | None) -> None:
 @click.pass_obj
 def restore(named: Path, file: Path, folder: Path | None) -> None:
     """Make a workspace from a backup, in FOLDER or where -w says, and check it. It never overwrites one."""
-    from labeltool.workflow.backup import restore
+    from labeltool.workflow.exchange.backup import restore
 
     with progress_bar() as progress:
         health = restore(file, folder or named, progress)
@@ -108,7 +108,7 @@ def restore(named: Path, file: Path, folder: Path | None) -> None:
 @commands.command()
 def verify() -> None:
     """Check the database, the labels that count, and every photo and model. Prints what is damaged."""
-    from labeltool.workflow.verify import verify
+    from labeltool.workflow.exchange.verify import verify
 
     with progress_bar() as progress:
         health = verify(open_workspace(), progress)
@@ -123,7 +123,7 @@ def _report(health: Health, if_damaged: str) -> None:
 
 
 def _watch(folder: Path, meanings: Meanings) -> None:
-    from labeltool.workflow.watching import watch
+    from labeltool.workflow.exchange.watching import watch
 
     reports = watch(open_workspace(), folder, meanings)
     say(f"Watching {folder}. Press Ctrl+C to stop.")
@@ -134,7 +134,7 @@ def _watch(folder: Path, meanings: Meanings) -> None:
 
 def _folder_meanings(given: dict[str, str], unknown: Sequence[str]) -> Meanings:
     """Ask what each unknown folder name means. With nobody to ask, it means nothing."""
-    from labeltool.workflow.sources import CLASS_FOLDERS, meanings_of
+    from labeltool.workflow.exchange.sources import CLASS_FOLDERS, meanings_of
 
     answers = {name.casefold(): answer for name, answer in given.items()}
     unanswered = [name for name in unknown if name not in answers]

@@ -37,7 +37,8 @@ def queue(count: int) -> None:
 def train(recipe: str | None, like: str | None) -> None:
     """Train a new version, and print how it does on the test set."""
     from labeltool.store import versions
-    from labeltool.workflow import gate, retrain
+    from labeltool.workflow import retrain
+    from labeltool.workflow.trust import gate
 
     if recipe and like:
         raise click.UsageError("--like uses that version's own recipe. Leave out --recipe.")
@@ -130,7 +131,8 @@ def rollback(reason: str) -> None:
 @newest_option
 def card(version: str | None) -> None:
     """Print a version's model card."""
-    from labeltool.workflow import model_card, predict
+    from labeltool.workflow import predict
+    from labeltool.workflow.trust import model_card
 
     workspace = open_workspace()
     name = predict.trained_version(workspace, version)
@@ -148,7 +150,7 @@ def _say_what_runs(workspace: Workspace) -> None:
 
 
 def _say_cautions(workspace: Workspace, version: str) -> None:
-    from labeltool.workflow.checks import cautions
+    from labeltool.workflow.trust.checks import cautions
 
     with progress_bar() as progress:
         found = cautions(workspace, version, progress)

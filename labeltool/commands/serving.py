@@ -79,7 +79,7 @@ def recover_admin(name: str) -> None:
 
     It adds or enables the account, ends any wait after wrong passwords, and turns accounts on. The app may be running.
     """
-    from labeltool.workflow.people import make_administrator
+    from labeltool.workflow.access.people import make_administrator
 
     workspace = open_workspace()
     password = click.prompt(f"New password for {name}", hide_input=True, confirmation_prompt=True, err=True)
@@ -89,7 +89,7 @@ def recover_admin(name: str) -> None:
 
 def _network_options(host: str, certificate: Path | None, key: Path | None) -> list[str]:
     from labeltool.store.certificates import Identity
-    from labeltool.workflow import network
+    from labeltool.workflow.access import network
 
     identity = network.identity_for(open_workspace(), host, Identity(certificate, key) if certificate and key else None)
     say(f"The certificate is {identity.certificate}. Its SHA-256 fingerprint is {identity.fingerprint}.")

@@ -1,9 +1,8 @@
 """Accounts. One is never renamed or deleted, because labels and the audit log carry its name."""
 
-import unicodedata
 from dataclasses import dataclass, field
 
-from labeltool.records import Role, now
+from labeltool.records import Role, fold, now
 from labeltool.store.database import Row
 from labeltool.store.workspace import Workspace
 
@@ -27,13 +26,8 @@ def switch(workspace: Workspace, *, on: bool) -> None:
     workspace.set_setting(SETTING, "on" if on else "off")
 
 
-def key_of(name: str) -> str:
-    """Names that differ only in case, spacing or Unicode form are one person's."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
 def find(workspace: Workspace, name: str) -> Account | None:
-    row = workspace.db.row("SELECT * FROM accounts WHERE key = ?", [key_of(name)])
+    row = workspace.db.row("SELECT * FROM accounts WHERE key = ?", [fold(name)])
     return _account(row) if row else None
 
 
@@ -45,12 +39,12 @@ def save(workspace: Workspace, account: Account) -> None:
     workspace.db.run(
         """INSERT INTO accounts (key, name, role, enabled, password_hash) VALUES (?1, ?2, ?3, ?4, ?5)
            ON CONFLICT (key) DO UPDATE SET role = ?3, enabled = ?4, password_hash = ?5""",
-        [key_of(account.name), account.name, int(account.role), account.enabled, account.password_hash],
+        [fold(account.name), account.name, int(account.role), account.enabled, account.password_hash],
     )
 
 
 def note_sign_in(workspace: Workspace, name: str) -> None:
-    workspace.db.run("UPDATE accounts SET signed_in_at = ? WHERE key = ?", [now(), key_of(name)])
+    workspace.db.run("UPDATE accounts SET signed_in_at = ? WHERE key = ?", [now(), fold(name)])
 
 
 def _account(row: Row) -> Account:

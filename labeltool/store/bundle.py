@@ -142,7 +142,7 @@ def _link(source: Path, target: Path, data: bytes) -> bool:
 def _checked(fetch: Callable[[str], bytes], name: str, digest: str | None) -> bytes:
     try:
         data = fetch(name)
-    except (OSError, KeyError, zipfile.BadZipFile) as error:
+    except (OSError, KeyError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile) as error:  # All zipfile's.
         raise LabeltoolError(f"The model's file {name} is missing or cut short. Retrain, and push again.") from error
     if digest is not None and digest_of(data) != digest:
         raise LabeltoolError(f"The model's file {name} does not match its hash. Retrain, and push again.")

@@ -2,7 +2,6 @@
 
 import json
 from datetime import date, datetime
-from pathlib import Path
 
 from labeltool.records import Capture, Reading, Record
 from labeltool.store.days import bounds
@@ -49,10 +48,6 @@ def earliest_passed(workspace: Workspace, lot: Lot, kind: ControlKind, *, count:
 
 def of_day(workspace: Workspace, day: date) -> list[Control]:
     return _where(workspace, "at >= ? AND at < ? ORDER BY id", *bounds(day, day))
-
-
-def path_of(workspace: Workspace, control: Control) -> Path:
-    return workspace.originals / control.sha256[:2] / f"{control.sha256}{control.suffix}"
 
 
 def _where(workspace: Workspace, condition: str, *values: object) -> list[Control]:

@@ -2,8 +2,7 @@
 
 from time import time
 
-from labeltool.records import Actor, Role
-from labeltool.store.accounts import key_of
+from labeltool.records import Actor, Role, fold
 from labeltool.store.workspace import Workspace
 
 LONGEST_S = 24 * 3600
@@ -13,7 +12,7 @@ LONGEST_S = 24 * 3600
 def start(workspace: Workspace, session: str, name: str, idle_s: float) -> None:
     workspace.db.run("DELETE FROM sessions WHERE min(idle_at, ends_at) <= ?", [time()])
     workspace.db.run(
-        "INSERT INTO sessions VALUES (?, ?, ?, ?)", [session, key_of(name), time() + idle_s, time() + LONGEST_S]
+        "INSERT INTO sessions VALUES (?, ?, ?, ?)", [session, fold(name), time() + idle_s, time() + LONGEST_S]
     )
 
 
@@ -42,7 +41,7 @@ def end(workspace: Workspace, session: str | None) -> None:
 
 
 def end_those_of(workspace: Workspace, name: str, *, but: str | None = None) -> None:
-    workspace.db.run("DELETE FROM sessions WHERE account = ? AND token_hash IS NOT ?", [key_of(name), but])
+    workspace.db.run("DELETE FROM sessions WHERE account = ? AND token_hash IS NOT ?", [fold(name), but])
 
 
 def end_all(workspace: Workspace) -> None:

@@ -8,8 +8,8 @@ from labeltool.store.days import local
 from labeltool.store.workspace import Workspace
 from labeltool.ui.photo_picker import typed_path
 from labeltool.ui.widgets import carrying_on, plain, progress_bar
-from labeltool.workflow import backup
-from labeltool.workflow.verify import Health, verify
+from labeltool.workflow.exchange import backup
+from labeltool.workflow.exchange.verify import Health, verify
 
 OLD_DAYS = 7
 FAULTS_SHOWN = 500

@@ -14,7 +14,8 @@ from labeltool.ui.marking import Tool, mark_photo
 from labeltool.ui.widgets import plain, progress_bar
 from labeltool.vision.decode import encode_png
 from labeltool.vision.swatches import Spot
-from labeltool.workflow import checks, pictures, review, rights
+from labeltool.workflow import pictures, rights
+from labeltool.workflow.trust import checks, review
 
 LEAKS_SHOWN = 6
 EXCLUDE = Tool("exclude", "Excluded areas")

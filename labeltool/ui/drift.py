@@ -4,7 +4,8 @@ import streamlit as st
 
 from labeltool.store import photos, versions
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import checks, pictures
+from labeltool.workflow import pictures
+from labeltool.workflow.trust import checks
 
 
 def show_drift(workspace: Workspace) -> None:

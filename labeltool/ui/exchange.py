@@ -10,8 +10,9 @@ from labeltool.store import days
 from labeltool.store.workspace import Workspace
 from labeltool.ui.photo_picker import typed_path
 from labeltool.ui.widgets import attempt, carrying_on, plain, progress_bar
-from labeltool.workflow import export, predict, rights, watching
-from labeltool.workflow.export_model import exportable_versions, model_archive
+from labeltool.workflow import predict, rights
+from labeltool.workflow.exchange import export, watching
+from labeltool.workflow.exchange.export_model import exportable_versions, model_archive
 
 DOWNLOAD = ":material/download:"
 

@@ -10,9 +10,10 @@ from labeltool.store import pushes, rules
 from labeltool.store.workspace import Workspace
 from labeltool.ui.comparison import WORDS, judgement, show_side_by_side
 from labeltool.ui.widgets import carrying_on, plain, progress_bar
-from labeltool.workflow import gate, local_rig, pictures, predict, push, rights
-from labeltool.workflow.gate import Change, Gate
-from labeltool.workflow.set_rules import set_rules
+from labeltool.workflow import local_rig, pictures, predict, push, rights
+from labeltool.workflow.trust import gate
+from labeltool.workflow.trust.gate import Change, Gate
+from labeltool.workflow.trust.set_rules import set_rules
 
 CHANGES_SHOWN = 12
 PERCENTS = {

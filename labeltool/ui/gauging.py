@@ -9,8 +9,8 @@ from labeltool.ui.marking import for_screen, show_picture
 from labeltool.ui.widgets import attempt, carrying_on, plain
 from labeltool.vision.calibration import Known, calibrate
 from labeltool.vision.dimensions import EDGES_KEY
-from labeltool.workflow import gauging
-from labeltool.workflow.gauging import Measured
+from labeltool.workflow.sorting import gauging
+from labeltool.workflow.sorting.gauging import Measured
 
 NAMES: dict[Dimension, str] = {"diameter": "Major diameter", "pitch": "Pitch", "length": "Overall length"}
 PIN, SCREW = "A gauge pin", "A screw of known size"

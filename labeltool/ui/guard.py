@@ -18,8 +18,9 @@ from labeltool.errors import LabeltoolError, NotAllowedError
 from labeltool.rig.messages import LOOPBACK_NAMES
 from labeltool.store import accounts
 from labeltool.ui import serving
-from labeltool.workflow import rights, sign_in
-from labeltool.workflow.people import LONGEST_NAME
+from labeltool.workflow import rights
+from labeltool.workflow.access import sign_in
+from labeltool.workflow.access.people import LONGEST_NAME
 
 SIGN_IN_PATH = "/sign-in"
 OPEN_PATHS = (SIGN_IN_PATH, "/_stcore/health")

@@ -12,7 +12,8 @@ from labeltool.store import days, pushes, versions
 from labeltool.store.workspace import Workspace
 from labeltool.ui.comparison import LINE_COLOURS
 from labeltool.ui.widgets import carrying_on, plain, progress_bar
-from labeltool.workflow import local_rig, model_card, predict, push, retrain, rights
+from labeltool.workflow import local_rig, predict, push, retrain, rights
+from labeltool.workflow.trust import model_card
 
 VERSIONS_SHOWN = 12
 MISS_RATES = (0.10, 0.05, 0.01)

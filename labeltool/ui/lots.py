@@ -18,8 +18,9 @@ from labeltool.store.workspace import Workspace
 from labeltool.ui.control_chart import Line, show_control_chart
 from labeltool.ui.swatches import photograph_lot_chart
 from labeltool.ui.widgets import attempt, link_to, plain
-from labeltool.workflow import control_charts, lots, predict, rights
-from labeltool.workflow.control_charts import Run
+from labeltool.workflow import predict, rights
+from labeltool.workflow.lab import control_charts, lots
+from labeltool.workflow.lab.control_charts import Run
 
 NEW_LOT = "new lot"
 EXPIRIES: dict[str, Any] = {"min_value": date(2000, 1, 1), "max_value": date(2100, 1, 1), "format": "YYYY-MM-DD"}

@@ -4,12 +4,12 @@ from datetime import datetime
 
 import streamlit as st
 
-from labeltool.records import Role
+from labeltool.records import Role, fold
 from labeltool.store import accounts
 from labeltool.store.accounts import Account
 from labeltool.store.workspace import Workspace
 from labeltool.ui.widgets import ask_new_password, attempt, carrying_on, plain, role_title
-from labeltool.workflow import people, sign_in
+from labeltool.workflow.access import people, sign_in
 
 COLUMNS = (4, 4, 3, 4, 4, 3)
 DUTIES = {
@@ -67,7 +67,7 @@ def add_person(workspace: Workspace) -> None:
 
 
 def _show_account(workspace: Workspace, account: Account) -> None:
-    key = accounts.key_of(account.name)
+    key = fold(account.name)
     name, role, state, seen, reset, switch = st.container(key=f"account {key}").columns(
         COLUMNS, vertical_alignment="center"
     )

@@ -12,12 +12,12 @@ from labeltool.store.workspace import Workspace
 from labeltool.ui.widgets import carrying_on, plain, progress_bar
 from labeltool.vision.decode import PHOTO_SUFFIXES
 from labeltool.workflow import background
-from labeltool.workflow.import_report import ImportReport, counted
-from labeltool.workflow.importing import import_photos, table_for
-from labeltool.workflow.label_tables import TABLE_SUFFIXES
-from labeltool.workflow.matching import TableFile
-from labeltool.workflow.sources import CLASS_FOLDERS, Meanings, Source, find_sources, folders_to_ask_about
-from labeltool.workflow.tables import MAX_TABLE_BYTES
+from labeltool.workflow.exchange.import_report import ImportReport, counted
+from labeltool.workflow.exchange.importing import import_photos, table_for
+from labeltool.workflow.exchange.label_tables import TABLE_SUFFIXES
+from labeltool.workflow.exchange.matching import TableFile
+from labeltool.workflow.exchange.sources import CLASS_FOLDERS, Meanings, Source, find_sources, folders_to_ask_about
+from labeltool.workflow.exchange.tables import MAX_TABLE_BYTES
 
 FOLDERS_ASKED_AT_ONCE = 12
 LINES_SHOWN = 500

@@ -14,7 +14,8 @@ from labeltool.store.days import local
 from labeltool.store.results import Result
 from labeltool.store.workspace import Workspace
 from labeltool.ui.widgets import page_path, plain
-from labeltool.workflow import predict, records, reports
+from labeltool.workflow import predict
+from labeltool.workflow.lab import records, reports
 
 HEIGHT = 490
 FIRST_DAY = date(2000, 1, 1)

@@ -12,8 +12,9 @@ from labeltool.store import results, rules
 from labeltool.store.opinions import count_wanted
 from labeltool.store.workspace import Workspace
 from labeltool.ui.widgets import plain, progress_bar
-from labeltool.workflow import opinions, predict, rights
-from labeltool.workflow.set_rules import set_rules
+from labeltool.workflow import predict, rights
+from labeltool.workflow.trust import opinions
+from labeltool.workflow.trust.set_rules import set_rules
 
 FILTERS = ("concern", "person", "since", "until", "pad")
 

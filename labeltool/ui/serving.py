@@ -10,7 +10,10 @@ import streamlit as st
 
 from labeltool.errors import LabeltoolError
 from labeltool.store.workspace import Workspace, default_folder
-from labeltool.workflow import background, collecting, local_rig, queue, sign_in, watching
+from labeltool.workflow import background, local_rig, queue
+from labeltool.workflow.access import sign_in
+from labeltool.workflow.exchange import watching
+from labeltool.workflow.sorting import collecting
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,8 @@ from labeltool.records import Progress, Role
 from labeltool.store.workspace import Workspace
 from labeltool.ui import serving
 from labeltool.ui.menu import MENU, page_path
-from labeltool.workflow import demo, local_rig, passwords, people, rights, sign_in
+from labeltool.workflow import demo, local_rig, rights
+from labeltool.workflow.access import passwords, people, sign_in
 
 
 def plain(text: object) -> str:

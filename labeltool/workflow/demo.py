@@ -11,10 +11,11 @@ from labeltool.store import arrivals, labels, photos, rules
 from labeltool.store.arrivals import Filing
 from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import encode_jpeg
-from labeltool.workflow import demo_line, rights
+from labeltool.workflow import rights
 from labeltool.workflow.create import create_workspace
 from labeltool.workflow.local_rig import CAMERA_SETTING
 from labeltool.workflow.preparing import in_threads
+from labeltool.workflow.sorting import demo_line
 
 DEMO_SETTING = "demo"
 LABELLED = {"cartridge": 160, "part": 80}

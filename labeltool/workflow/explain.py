@@ -15,9 +15,9 @@ from labeltool.store.workspace import Workspace
 from labeltool.vision import overlay
 from labeltool.vision.decode import decode, encode_png
 from labeltool.workflow import background, cache, features, predict
-from labeltool.workflow.evidence import Evidence, audit
+from labeltool.workflow.exchange.sources import Source
 from labeltool.workflow.preparing import prepared
-from labeltool.workflow.sources import Source
+from labeltool.workflow.trust.evidence import Evidence, audit
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,10 @@
 """What a person's pad levels mean."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
-from functools import lru_cache
 
 from labeltool.profiles import Level, Pad, Profile
-from labeltool.records import Verdict
+from labeltool.records import Verdict, fold
 
 
 def verdict_from_levels(profile: Profile, levels: Mapping[str, str]) -> Verdict | None:
@@ -22,12 +20,6 @@ def levels_matching(pad: Pad, text: str) -> list[Level]:
     named = [level for level in pad.levels if fold(level.name) == fold(text)]
     numbers = _numbers(fold(text))
     return named or [level for level in pad.levels if numbers & {level.value, *_numbers(level.name)}]
-
-
-@lru_cache(maxsize=1024)
-def fold(text: str) -> str:
-    """Text without the differences of case, spacing and Unicode form that typing brings."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _numbers(text: str) -> set[float]:

@@ -7,7 +7,8 @@ from labeltool.rig.messages import REMOTE
 from labeltool.store import audit
 from labeltool.store.files import write_whole
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import collecting, local_rig, rights
+from labeltool.workflow import local_rig, rights
+from labeltool.workflow.sorting import collecting
 
 
 def paired_with(workspace: Workspace) -> str | None:

@@ -12,9 +12,9 @@ from labeltool.vision.decode import decode, encode_jpeg, encode_png
 from labeltool.vision.geometry import fitted, resize, size_of, window
 from labeltool.vision.overlay import TOWARDS_ABNORMAL
 from labeltool.workflow import cache
-from labeltool.workflow.evidence import Evidence
 from labeltool.workflow.explain import evidence_of, explain_stored
 from labeltool.workflow.preparing import prepared
+from labeltool.workflow.trust.evidence import Evidence
 
 THUMBNAIL_SIDE = 224
 SCREEN_SIDE = 1024

@@ -12,8 +12,8 @@ from labeltool.store.bundle import Bundle
 from labeltool.store.versions import CHART
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import background, features
+from labeltool.workflow.exchange.sources import Source, find_sources
 from labeltool.workflow.preparing import in_threads, prepared
-from labeltool.workflow.sources import Source, find_sources
 
 CLASSIFIERS_KEPT = 3
 

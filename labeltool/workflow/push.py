@@ -10,7 +10,8 @@ from labeltool.store import audit, pushes, rules
 from labeltool.store.pushes import Push, Way
 from labeltool.store.versions import CHART
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import background, checks, gate, predict, rights
+from labeltool.workflow import background, predict, rights
+from labeltool.workflow.trust import checks, gate
 
 AUTOMATIC = Actor("labeltool, by itself")
 

@@ -1,7 +1,7 @@
 """Who may do what. Every function that writes on a person's behalf asks here first."""
 
 from labeltool.errors import NotAllowedError
-from labeltool.records import Answer, Label, Role, Specimen
+from labeltool.records import Answer, Label, Role, Specimen, fold
 from labeltool.store import accounts, labels, sessions
 from labeltool.store.workspace import Workspace
 
@@ -69,7 +69,7 @@ def check_answer(workspace: Workspace, specimen: Specimen, answer: Answer) -> No
 
 
 def _same_person(one: str, other: str) -> bool:
-    return accounts.key_of(one) == accounts.key_of(other)
+    return fold(one) == fold(other)
 
 
 def _changed_by(workspace: Workspace, specimen: Specimen, answer: Answer) -> Label | None:

@@ -1,7 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from labeltool.store import labels, photos, versions
-from labeltool.workflow import capture, local_rig, verify
+from labeltool.workflow import local_rig
+from labeltool.workflow.exchange import verify
+from labeltool.workflow.lab import capture
 from tests.browser.driving import all_saved, press
 from tests.serving import App, eventually, labeltool
 from tests.specimens import add, write_tiny

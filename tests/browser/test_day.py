@@ -9,7 +9,8 @@ from playwright.sync_api import expect
 from labeltool.store import audit, photos, results, specimens
 from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import decode, encode_png
-from labeltool.workflow import local_rig, lots
+from labeltool.workflow import local_rig
+from labeltool.workflow.lab import lots
 from tests.browser.driving import READY, all_saved, capture, press, showing
 from tests.browser.test_setup import choose_file, click, use_tool
 from tests.charts import printed_chart

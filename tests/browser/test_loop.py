@@ -14,7 +14,7 @@ from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import encode_png
 from labeltool.workflow import demo
 from labeltool.workflow import retrain as training
-from labeltool.workflow.export import label_table
+from labeltool.workflow.exchange.export import label_table
 from tests.browser.driving import all_saved, capture, go, press, push, retrain, showing
 from tests.serving import App, eventually, labeltool, rows_of
 from tests.specimens import specimen_of, verdict_of, verdicts, write_tiny

@@ -19,11 +19,11 @@ from labeltool.vision import parts
 from labeltool.vision.decode import encode_jpeg, encode_png
 from labeltool.workflow import predict, retrain
 from labeltool.workflow.create import create_workspace
+from labeltool.workflow.exchange.importing import import_photos
+from labeltool.workflow.exchange.matching import TableFile
+from labeltool.workflow.exchange.sources import Source
 from labeltool.workflow.explain import write_explanation
-from labeltool.workflow.importing import import_photos
-from labeltool.workflow.matching import TableFile
 from labeltool.workflow.preparing import preparer_for
-from labeltool.workflow.sources import Source
 from tests.browser.driving import all_saved, capture, go, press, push, showing
 from tests.serving import App, labeltool, rows_of
 from tests.specimens import add, say, specimen_of, tiny_png, verdicts

@@ -9,7 +9,8 @@ from playwright.sync_api import expect
 from labeltool.records import Role
 from labeltool.store import accounts, sessions, specimens
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import demo, people
+from labeltool.workflow import demo
+from labeltool.workflow.access import people
 from tests.browser.driving import all_saved, press, showing
 from tests.people import PASSWORD, staff
 from tests.serving import App, eventually

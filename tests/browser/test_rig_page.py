@@ -9,8 +9,9 @@ from playwright.sync_api import expect
 from benchmarks.rendered_screws import MM_PER_PX, Part, photograph
 from labeltool.line_records import Bin
 from labeltool.profiles import Tolerances
-from labeltool.workflow import demo, demo_line, gauging, line, local_rig
+from labeltool.workflow import demo, local_rig
 from labeltool.workflow.create import create_workspace
+from labeltool.workflow.sorting import demo_line, gauging, line
 from tests.serving import App, eventually
 
 

@@ -16,7 +16,7 @@ from labeltool.store.arrivals import Filing
 from labeltool.vision.decode import decode, encode_jpeg
 from labeltool.vision.geometry import resize
 from labeltool.vision.prepare import Preparer
-from labeltool.workflow import checks
+from labeltool.workflow.trust import checks
 
 
 def discs(count, *, lamp):

@@ -13,8 +13,9 @@ from labeltool.rig.client import RigClient
 from labeltool.store import parts, specimens
 from labeltool.store.outbox import Outbox
 from labeltool.vision.decode import encode_jpeg
-from labeltool.workflow import collecting, doctor, line, local_rig
+from labeltool.workflow import doctor, local_rig
 from labeltool.workflow.create import create_workspace
+from labeltool.workflow.sorting import collecting, line
 from tests.serving import labeltool, rows_of
 
 

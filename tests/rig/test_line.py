@@ -105,7 +105,7 @@ def rig(tmp_path):
 
 def test_each_part_goes_to_its_own_bin_and_a_defect_comes_before_the_size(rig):
     assert rig.sort(GOOD, LARGE, SMALL, DEFECTIVE) == [part.bin for part in rig.parts] == list(Bin)[1:]
-    assert [part.diameter_mm for part in rig.parts[:3]] == pytest.approx([4, 4.2, 3.8], abs=0.04)
+    assert [part.mm.get("diameter") for part in rig.parts[:3]] == pytest.approx([4, 4.2, 3.8], abs=0.04)
     assert "over the limit" in rig.parts[1].why
 
 

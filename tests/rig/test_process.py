@@ -15,7 +15,8 @@ from labeltool.rig.station import Station
 from labeltool.store import photos, readings, specimens, versions
 from labeltool.store.bundle import GRAPH, MANIFEST, digest_of
 from labeltool.vision.decode import encode_jpeg
-from labeltool.workflow import capture, local_rig, predict
+from labeltool.workflow import local_rig, predict
+from labeltool.workflow.lab import capture
 from labeltool.workflow.push import push
 from tests.serving import children_with, labeltool
 from tests.specimens import say

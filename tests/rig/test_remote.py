@@ -12,8 +12,9 @@ from labeltool.line_records import Bin
 from labeltool.rig.client import RigClient
 from labeltool.rig.messages import REMOTE
 from labeltool.rig.pairing import Credentials, check_exposure
-from labeltool.workflow import collecting, demo_line, line, local_rig, pairing
+from labeltool.workflow import local_rig, pairing
 from labeltool.workflow.create import create_workspace
+from labeltool.workflow.sorting import collecting, demo_line, line
 from tests.rig import dyed
 from tests.serving import LABELTOOL, eventually, free_port, labeltool, rows_of
 
@@ -52,7 +53,7 @@ def test_a_paired_rig_takes_a_model_runs_the_line_and_is_examined_like_a_local_o
     eventually(lambda: collecting.collect(screws) or sum(line.counts(screws).values()) >= 2)
     line.stop(screws)
     eventually(lambda: not line.status(screws).is_moving)
-    assert line.counts(screws)[Bin.GOOD] == 0 and 3.7 < line.series(screws)[0].diameter_mm < 4.3
+    assert line.counts(screws)[Bin.GOOD] == 0 and 3.7 < line.series(screws)[0].mm.get("diameter") < 4.3
     states = {row["check"]: row["state"] for row in rows_of(labeltool("-w", screws.folder, "doctor").stdout)}
     assert states.items() >= {"rig": "ok", "camera": "ok", "board": "ok", "firmware": "ok"}.items()
     pairing.unpair(screws)

@@ -12,7 +12,7 @@ from tests.rig import dyed
 COLLECTOR = """
 import pathlib, sys, threading
 from labeltool.store.workspace import Workspace
-from labeltool.workflow.collecting import keep_collecting
+from labeltool.workflow.sorting.collecting import keep_collecting
 keep_collecting(Workspace(pathlib.Path(sys.argv[1])), threading.Event())
 """
 SCREWS = [Screw(scale=1), Screw(scale=1.05), Screw(scale=0.95), Screw("neck", scale=1)]

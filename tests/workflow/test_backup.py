@@ -12,8 +12,8 @@ from labeltool.records import Actor, Role
 from labeltool.store import backups, labels, photos, versions
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import background, predict, retrain
-from labeltool.workflow.backup import back_up, last_backup, restore
-from labeltool.workflow.verify import verify
+from labeltool.workflow.exchange.backup import back_up, last_backup, restore
+from labeltool.workflow.exchange.verify import verify
 from tests.serving import eventually, labeltool, rows_of
 from tests.specimens import add, say, verdicts
 

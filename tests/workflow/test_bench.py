@@ -8,8 +8,8 @@ from labeltool.errors import LabeltoolError, NotAllowedError
 from labeltool.records import Actor, Role
 from labeltool.store import audit, photos, readings, results, specimens, tickets
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import bench, records
 from labeltool.workflow.create import create_workspace
+from labeltool.workflow.lab import bench, records
 from tests.lab import arrive, let_pass, order, read_between, shoot
 from tests.specimens import say, specimen_of
 

@@ -11,10 +11,10 @@ from labeltool.records import Actor, Role
 from labeltool.store import photos, specimens
 from labeltool.workflow import retrain
 from labeltool.workflow.create import create_workspace
-from labeltool.workflow.export import export, label_rows
-from labeltool.workflow.importing import import_photos, table_for
-from labeltool.workflow.matching import TableFile
-from labeltool.workflow.sources import Source, find_sources
+from labeltool.workflow.exchange.export import export, label_rows
+from labeltool.workflow.exchange.importing import import_photos, table_for
+from labeltool.workflow.exchange.matching import TableFile
+from labeltool.workflow.exchange.sources import Source, find_sources
 from tests.serving import rows_of
 from tests.specimens import add, say, tiny_png, verdict_of, verdicts
 from tests.vision.test_stripping import PLACE, located

@@ -10,8 +10,9 @@ from labeltool.rig.client import RigClient
 from labeltool.stats.agreement import Agreement
 from labeltool.store import pushes, specimens, versions
 from labeltool.store.rules import Rules
-from labeltool.workflow import gate, local_rig, push, retrain
-from labeltool.workflow.set_rules import set_rules
+from labeltool.workflow import local_rig, push, retrain
+from labeltool.workflow.trust import gate
+from labeltool.workflow.trust.set_rules import set_rules
 from tests.serving import children_with, labeltool
 from tests.specimens import say
 

@@ -7,11 +7,11 @@ from labeltool.store import labels, specimens
 from labeltool.vision.decode import MAX_FILE_BYTES
 from labeltool.workflow import retrain
 from labeltool.workflow.create import create_workspace
-from labeltool.workflow.export import label_table
-from labeltool.workflow.importing import import_photos, open_table
-from labeltool.workflow.matching import TableFile
+from labeltool.workflow.exchange.export import label_table
+from labeltool.workflow.exchange.importing import import_photos, open_table
+from labeltool.workflow.exchange.matching import TableFile
+from labeltool.workflow.exchange.sources import Source, find_sources, folders_to_ask_about
 from labeltool.workflow.preparing import THREADS
-from labeltool.workflow.sources import Source, find_sources, folders_to_ask_about
 from tests.specimens import add, say, tiny_png, verdict_of, verdicts, write_tiny
 
 

@@ -10,10 +10,10 @@ from labeltool.errors import LabeltoolError
 from labeltool.profiles import Profile
 from labeltool.store import specimens
 from labeltool.workflow.create import create_workspace
-from labeltool.workflow.importing import import_photos
-from labeltool.workflow.label_tables import read_label_table
-from labeltool.workflow.matching import TableFile
-from labeltool.workflow.sources import Source
+from labeltool.workflow.exchange.importing import import_photos
+from labeltool.workflow.exchange.label_tables import read_label_table
+from labeltool.workflow.exchange.matching import TableFile
+from labeltool.workflow.exchange.sources import Source
 from tests.specimens import tiny_png, verdicts
 from tests.workflow.test_importing import bring
 

@@ -9,8 +9,9 @@ from labeltool.errors import LabeltoolError, NotAllowedError
 from labeltool.records import Actor, Role
 from labeltool.store import photos, readings, results, specimens
 from labeltool.store.lots import FEW_READINGS, chart_of, untested_lots
-from labeltool.workflow import bench, capture, control_charts, local_rig, lots, predict, records, reports, set_up
+from labeltool.workflow import local_rig, predict, set_up
 from labeltool.workflow.create import create_workspace
+from labeltool.workflow.lab import bench, capture, control_charts, lots, records, reports
 from tests.lab import NEXT_YEAR, let_pass, read_between, shoot
 from tests.specimens import say, specimen_of
 

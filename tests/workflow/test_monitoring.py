@@ -9,8 +9,8 @@ from labeltool.store.arrivals import Filing
 from labeltool.store.parts import SortedPart
 from labeltool.vision.decode import encode_png
 from labeltool.vision.dimensions import Gauged, Span
-from labeltool.workflow import gauging, monitoring
 from labeltool.workflow.create import create_workspace
+from labeltool.workflow.sorting import gauging, monitoring
 
 DRIFT = Alarm(uid="a", at=now(), kind="drift", message="It has grown.")
 

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from labeltool.errors import LabeltoolError, NotAllowedError
 from labeltool.records import Answer, Role
 from labeltool.store import accounts, sessions
-from labeltool.workflow import demo, label, passwords, people, rights, sign_in
-from labeltool.workflow.passwords import TooManyTriesError
+from labeltool.workflow import demo, label, rights
+from labeltool.workflow.access import passwords, people, sign_in
+from labeltool.workflow.access.passwords import TooManyTriesError
 from labeltool.workflow.push import push
 from labeltool.workflow.rights import SignInError
 from labeltool.workflow.set_up import change_profile

@@ -13,7 +13,7 @@ from labeltool.records import Actor, Role
 from labeltool.store import audit, photos, readings, results
 from labeltool.store.days import bounds
 from labeltool.store.results import Search
-from labeltool.workflow import bench, lots, records, reports
+from labeltool.workflow.lab import bench, lots, records, reports
 from tests.lab import NEXT_YEAR, order, shoot
 from tests.specimens import add, say, specimen_of
 

@@ -6,8 +6,9 @@ from labeltool.errors import LabeltoolError
 from labeltool.records import Actor, Concern, Method
 from labeltool.store import findings, referrals, specimens, versions
 from labeltool.store.findings import Selection
-from labeltool.workflow import explain, model_card, opinions, predict, queue, retrain, review
-from labeltool.workflow.set_rules import set_rules
+from labeltool.workflow import explain, predict, queue, retrain
+from labeltool.workflow.trust import model_card, opinions, review
+from labeltool.workflow.trust.set_rules import set_rules
 from tests.specimens import add, say, verdict_of
 
 

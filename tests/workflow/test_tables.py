@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from labeltool.errors import LabeltoolError
 from labeltool.profiles import Level, Pad, Profile
 from labeltool.records import Verdict
-from labeltool.workflow import label_tables
-from labeltool.workflow.label_rows import Row
-from labeltool.workflow.label_tables import read_label_table
+from labeltool.workflow.exchange import label_tables
+from labeltool.workflow.exchange.label_rows import Row
+from labeltool.workflow.exchange.label_tables import read_label_table
+from labeltool.workflow.exchange.tables import write_table
 from labeltool.workflow.levels import verdict_from_levels
-from labeltool.workflow.tables import write_table
 
 
 def pad(name, *levels):

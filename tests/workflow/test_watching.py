@@ -5,8 +5,8 @@ import pytest
 from labeltool.errors import LabeltoolError
 from labeltool.store import photos
 from labeltool.vision.decode import decode, encode_jpeg
-from labeltool.workflow import watching
-from labeltool.workflow.watching import Watcher
+from labeltool.workflow.exchange import watching
+from labeltool.workflow.exchange.watching import Watcher
 from tests.serving import LABELTOOL, eventually
 from tests.specimens import tiny_png, verdicts, write_tiny
 

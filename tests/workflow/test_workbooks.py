@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labeltool.errors import LabeltoolError
-from labeltool.workflow import workbooks
-from labeltool.workflow.label_tables import read_label_table
-from labeltool.workflow.workbooks import write_workbook
+from labeltool.workflow.exchange import workbooks
+from labeltool.workflow.exchange.label_tables import read_label_table
+from labeltool.workflow.exchange.workbooks import write_workbook
 from tests.workflow.test_tables import PROFILE
 
 SHEET = "xl/worksheets/sheet1.xml"

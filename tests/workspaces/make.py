@@ -43,8 +43,11 @@ def add_later_records(folder):
 
     from labeltool.store import photos
     from labeltool.store.workspace import Workspace
-    from labeltool.workflow import capture, local_rig, lots, people, review
+    from labeltool.workflow import local_rig
+    from labeltool.workflow.access import people
+    from labeltool.workflow.lab import capture, lots
     from labeltool.workflow.push import push
+    from labeltool.workflow.trust import review
     from tests.specimens import say
 
     workspace = Workspace(folder / "lab")

@@ -14,7 +14,7 @@ from labeltool.store.workspace import Workspace
 from labeltool.ui.hardware import show_camera
 from labeltool.ui.rig.station import deed_button, offer_to_start
 from labeltool.ui.widgets import plain
-from labeltool.workflow import line
+from labeltool.workflow.sorting import line
 
 BELTS = {"feed_speed": "Feed belt", "sort_speed": "Sorting belt"}
 OFF = Manual(lights=0, feed_speed=0, sort_speed=0, gate=Bin.REVIEW)

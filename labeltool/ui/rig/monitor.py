@@ -11,8 +11,8 @@ from labeltool.stats.control import LEAST_VALUES
 from labeltool.store.workspace import Workspace
 from labeltool.ui.control_chart import Line, show_control_chart
 from labeltool.ui.gauging import NAMES
-from labeltool.workflow import line, monitoring
-from labeltool.workflow.monitoring import Process
+from labeltool.workflow.sorting import line, monitoring
+from labeltool.workflow.sorting.monitoring import Process
 
 PARTS_SHOWN = 300
 CAPABLE_CPK = 1.33

@@ -11,7 +11,8 @@ from labeltool.store.workspace import Workspace
 from labeltool.ui.rig import monitor, sorted_parts
 from labeltool.ui.rig.station import REFRESH_S, deed_button, facts_of, offer_to_start
 from labeltool.ui.widgets import plain
-from labeltool.workflow import line, local_rig
+from labeltool.workflow import local_rig
+from labeltool.workflow.sorting import line
 
 STATES = {
     "running": ":green[:material/play_circle: Running]",

@@ -7,7 +7,8 @@ from labeltool.records import Role
 from labeltool.store.workspace import Workspace
 from labeltool.ui.hardware import pick_hardware, show_camera
 from labeltool.ui.widgets import attempt, plain
-from labeltool.workflow import line, pairing, rights
+from labeltool.workflow import pairing, rights
+from labeltool.workflow.sorting import line
 
 FINDINGS = {"ok": ":green[✓ OK]", "warning": ":orange[! Warning]", "fault": ":red[✕ Fault]"}
 
@@ -27,7 +28,7 @@ def choose_hardware(workspace: Workspace) -> None:
 
 
 def _show_checks(workspace: Workspace) -> None:
-    from labeltool.workflow import doctor  # It loads every driver, which the app otherwise leaves to the rig.
+    from labeltool.workflow import doctor
 
     with st.spinner("Checking"):
         found = doctor.examine(workspace)

@@ -13,7 +13,8 @@ from labeltool.store.parts import SortedPart
 from labeltool.store.workspace import Workspace
 from labeltool.ui.widgets import carrying_on, plain
 from labeltool.vision.dimensions import EDGES_KEY
-from labeltool.workflow import line, monitoring, pictures, predict
+from labeltool.workflow import pictures, predict
+from labeltool.workflow.sorting import line, monitoring
 
 BINS = {
     Bin.GOOD: ":green[✓] Good",

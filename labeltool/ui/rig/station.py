@@ -13,7 +13,8 @@ from labeltool.store.workspace import Workspace
 from labeltool.ui import serving
 from labeltool.ui.hardware import pick_hardware, show_camera
 from labeltool.ui.widgets import link_to, plain
-from labeltool.workflow import line, local_rig, predict
+from labeltool.workflow import local_rig, predict
+from labeltool.workflow.sorting import line
 
 REFRESH_S = 2
 FAILURE = "rig failure"

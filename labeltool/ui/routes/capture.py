@@ -8,7 +8,7 @@ from starlette.routing import Route
 from labeltool.records import Record
 from labeltool.store.workspace import Workspace
 from labeltool.ui.routes.routing import route
-from labeltool.workflow import bench, capture, lots
+from labeltool.workflow.lab import bench, capture, lots
 
 
 class Deed(Record):

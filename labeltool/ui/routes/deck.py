@@ -11,7 +11,8 @@ from labeltool.store.findings import Selection
 from labeltool.store.queue import release
 from labeltool.store.workspace import Workspace
 from labeltool.ui.routes.routing import route
-from labeltool.workflow import label, pictures, queue, review
+from labeltool.workflow import label, pictures, queue
+from labeltool.workflow.trust import review
 
 KEEP = {"Cache-Control": "private, max-age=86400"}
 

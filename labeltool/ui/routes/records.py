@@ -8,7 +8,7 @@ from starlette.responses import HTMLResponse
 
 from labeltool.store.workspace import Workspace
 from labeltool.ui.routes.routing import route
-from labeltool.workflow import reports
+from labeltool.workflow.lab import reports
 
 NOT_KEPT = {"Cache-Control": "no-store"}
 

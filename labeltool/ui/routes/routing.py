@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from labeltool.errors import LabeltoolError, NotAllowedError, first_fault
+from labeltool.errors import LabeltoolError, NotAllowedError, first_fault, in_words
 from labeltool.store.workspace import Workspace
 from labeltool.workflow.rights import SignInError
 
@@ -48,7 +48,7 @@ async def read_body(request: Request, limit: int = MAX_REQUEST_BYTES) -> bytes:
 
 async def _refuse(request: Request, error: Exception) -> Response:
     status = {SignInError: 401, NotAllowedError: 403}.get(type(error), 422)
-    return PlainTextResponse(first_fault(error) if isinstance(error, ValidationError) else str(error), status)
+    return PlainTextResponse(first_fault(error) if isinstance(error, ValidationError) else in_words(error), status)
 
 
 exception_handlers: dict[Any, Callable[[Request, Exception], Awaitable[Response]]] = dict.fromkeys(

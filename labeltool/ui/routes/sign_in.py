@@ -17,7 +17,8 @@ from labeltool.store.workspace import Workspace
 from labeltool.ui import serving
 from labeltool.ui.guard import SIGN_IN_PATH
 from labeltool.ui.routes.routing import read_body, route
-from labeltool.workflow import passwords, rights, sign_in
+from labeltool.workflow import rights
+from labeltool.workflow.access import passwords, sign_in
 
 MAX_FORM_BYTES = 10_000
 

@@ -3,8 +3,8 @@
 from labeltool.rig.hardware import SIMULATOR
 from labeltool.rig.simulator.conveyor import CALIBRATION, TIMING, TOLERANCES
 from labeltool.store.workspace import Setup, Workspace
-from labeltool.workflow.collecting import TIMING_SETTING
 from labeltool.workflow.local_rig import BOARD_SETTING
+from labeltool.workflow.sorting.collecting import TIMING_SETTING
 
 
 def set_up(workspace: Workspace) -> None:

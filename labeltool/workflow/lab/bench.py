@@ -15,7 +15,8 @@ from labeltool.store.lots import open_lots
 from labeltool.store.results import Result
 from labeltool.store.tickets import Ticket, Timeliness
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import lots, rights
+from labeltool.workflow import rights
+from labeltool.workflow.lab import lots
 
 CONTROL_CODES = {f"control-{kind}": kind for kind in lots.KINDS}
 BOUNCE_S = 1

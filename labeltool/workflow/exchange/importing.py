@@ -11,15 +11,16 @@ from labeltool.store.arrivals import Filing
 from labeltool.store.intake import Home
 from labeltool.store.photos import PAGE, Original
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import background, export, rights
-from labeltool.workflow.import_labels import Claim, add_labels, place_of
-from labeltool.workflow.import_report import ImportReport, counted
-from labeltool.workflow.label_rows import Row
-from labeltool.workflow.label_tables import TABLE_SUFFIXES, read_label_table
-from labeltool.workflow.matching import Matcher, TableFile
+from labeltool.workflow import background, rights
+from labeltool.workflow.exchange import export
+from labeltool.workflow.exchange.import_labels import Claim, add_labels, place_of
+from labeltool.workflow.exchange.import_report import ImportReport, counted
+from labeltool.workflow.exchange.label_rows import Row
+from labeltool.workflow.exchange.label_tables import TABLE_SUFFIXES, read_label_table
+from labeltool.workflow.exchange.matching import Matcher, TableFile
+from labeltool.workflow.exchange.sources import Meanings, Source
+from labeltool.workflow.exchange.tables import MAX_TABLE_BYTES
 from labeltool.workflow.preparing import in_threads
-from labeltool.workflow.sources import Meanings, Source
-from labeltool.workflow.tables import MAX_TABLE_BYTES
 
 BATCH = 100
 """Files a transaction: few enough that someone who is labelling meanwhile never notices the wait."""

@@ -6,7 +6,8 @@ import secrets
 from labeltool.records import Actor, Role
 from labeltool.store import accounts, audit, sessions
 from labeltool.store.workspace import Workspace, default_person
-from labeltool.workflow import passwords, rights
+from labeltool.workflow import rights
+from labeltool.workflow.access import passwords
 
 PERSON_SETTING = "person"
 IDLE_SETTING = "idle minutes"

@@ -7,9 +7,9 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter, ValidationError
 
 from labeltool.profiles import Fraction, Pad, Profile
-from labeltool.records import Split, Verdict
-from labeltool.workflow.levels import fold, levels_matching, verdict_from_levels
-from labeltool.workflow.tables import Unusable
+from labeltool.records import Split, Verdict, fold
+from labeltool.workflow.exchange.tables import Unusable
+from labeltool.workflow.levels import levels_matching, verdict_from_levels
 
 Corners = tuple[Fraction, Fraction, Fraction, Fraction]
 """Left, top, right and bottom, as fractions of the upright photo."""

@@ -7,7 +7,8 @@ from labeltool.records import Role
 from labeltool.store import accounts, audit, sessions
 from labeltool.store.accounts import Account
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import passwords, rights, sign_in
+from labeltool.workflow import rights
+from labeltool.workflow.access import passwords, sign_in
 
 LONGEST_NAME = 100
 LONGEST_IDLE_MINUTES = 720

@@ -7,7 +7,8 @@ from labeltool.records import Progress, unheard
 from labeltool.stats.agreement import Agreement, Share
 from labeltool.store import days, map_checks, pushes, versions
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import background, checks, gate, retrain, review
+from labeltool.workflow import background, retrain
+from labeltool.workflow.trust import checks, gate, review
 
 Card = dict[str, list[str]]
 """Lines by heading."""

@@ -10,8 +10,9 @@ from labeltool.store.controls import Control
 from labeltool.store.photos import Original
 from labeltool.store.tickets import Ticket
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import background, bench, lots, rights
+from labeltool.workflow import background, rights
 from labeltool.workflow.cards import Card, make_card
+from labeltool.workflow.lab import bench, lots
 from labeltool.workflow.push import supply
 
 SAME_PICTURE = "The camera gave the very same picture as before, so it was not filed. Check the camera, and scan again."

@@ -14,7 +14,8 @@ from labeltool.store import arrivals, parts, photos, readings, referrals
 from labeltool.store.arrivals import Filing
 from labeltool.store.photos import Original
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import background, capture
+from labeltool.workflow import background
+from labeltool.workflow.lab import capture
 
 TIMING_SETTING = "line timing"
 GOOD_PHOTOS_BYTES = 2 * 10**9

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from labeltool.errors import LabeltoolError
 from labeltool.profiles import Profile
-from labeltool.workflow import label_studio
-from labeltool.workflow.label_rows import LabelTable
-from labeltool.workflow.levels import fold
-from labeltool.workflow.tables import MAX_TABLE_BYTES, MAX_TABLE_ROWS, Line, read_csv, too_large
+from labeltool.records import fold
+from labeltool.workflow.exchange import label_studio
+from labeltool.workflow.exchange.label_rows import LabelTable
+from labeltool.workflow.exchange.tables import MAX_TABLE_BYTES, MAX_TABLE_ROWS, Line, read_csv, too_large
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json")
 
@@ -61,7 +61,7 @@ def _sheets(data: bytes, name: str, search: _HeaderSearch) -> Iterator[tuple[str
     if data.startswith(_OLD_OFFICE):
         raise LabeltoolError(f"{name} is an old Excel file (.xls), or has a password. Save it as .xlsx, with none.")
     if data.startswith(_ZIP):
-        from labeltool.workflow.workbooks import read_workbook
+        from labeltool.workflow.exchange.workbooks import read_workbook
 
         yield from ((f"{name} sheet {title!r}", lines) for title, lines in read_workbook(data, name, search))
     else:

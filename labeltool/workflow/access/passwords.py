@@ -10,7 +10,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
 from labeltool.errors import LabeltoolError, NotAllowedError
-from labeltool.records import Actor
+from labeltool.records import Actor, fold
 from labeltool.store import accounts, audit, sessions
 from labeltool.store.accounts import Account
 from labeltool.store.workspace import Workspace
@@ -30,7 +30,7 @@ class TooManyTriesError(NotAllowedError):
 def hash_new(name: str, password: str) -> str:
     if not SHORTEST <= len(password) <= LONGEST:
         raise LabeltoolError(f"A password needs {SHORTEST} to {LONGEST} characters. A few unrelated words make one.")
-    if len(set(password)) < FEWEST_DIFFERENT or accounts.key_of(password) == accounts.key_of(name):
+    if len(set(password)) < FEWEST_DIFFERENT or fold(password) == fold(name):
         raise LabeltoolError("That password is too easy to guess. A few unrelated words make a good one.")
     return _hasher.hash(_normalised(password))
 
@@ -69,7 +69,7 @@ def _take_turn(workspace: Workspace, free_tries: dict[str, int]) -> None:
 
 
 def _source(kind: str, name: str) -> str:
-    return hashlib.sha256(f"{kind} {accounts.key_of(name)}".encode()).hexdigest()
+    return hashlib.sha256(f"{kind} {fold(name)}".encode()).hexdigest()
 
 
 def _matches(password_hash: str, password: str) -> bool:

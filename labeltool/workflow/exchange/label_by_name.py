@@ -10,8 +10,8 @@ from labeltool.records import Answer, Photo
 from labeltool.store import intake, specimens
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import label
-from labeltool.workflow.label_rows import LabelTable, Row
-from labeltool.workflow.matching import Matcher
+from labeltool.workflow.exchange.label_rows import LabelTable, Row
+from labeltool.workflow.exchange.matching import Matcher
 
 
 def record(workspace: Workspace, name: str, verdict: str, levels: Mapping[str, object]) -> None:

@@ -15,9 +15,9 @@ from labeltool.store.photos import PAGE
 from labeltool.store.workspace import FOLDERS, Workspace
 from labeltool.vision.stripping import lacks_its_end
 from labeltool.workflow import rights
-from labeltool.workflow.import_report import ImportReport
-from labeltool.workflow.importing import import_photos
-from labeltool.workflow.sources import Meanings, Source, photos_in, printable
+from labeltool.workflow.exchange.import_report import ImportReport
+from labeltool.workflow.exchange.importing import import_photos
+from labeltool.workflow.exchange.sources import Meanings, Source, photos_in, printable
 
 FOLDER_SETTING = "watched folder"
 QUIET_S = 2.0

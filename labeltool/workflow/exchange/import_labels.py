@@ -11,8 +11,8 @@ from labeltool.store import intake, labels, specimens
 from labeltool.store.photos import PAGE
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import rights
-from labeltool.workflow.import_report import ImportReport
-from labeltool.workflow.label_rows import MAX_BOXES, Row
+from labeltool.workflow.exchange.import_report import ImportReport
+from labeltool.workflow.exchange.label_rows import MAX_BOXES, Row
 from labeltool.workflow.levels import verdict_from_levels
 
 

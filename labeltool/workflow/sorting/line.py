@@ -9,8 +9,8 @@ from labeltool.store import audit, parts
 from labeltool.store.parts import SortedPart
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import local_rig, rights
-from labeltool.workflow.collecting import TIMING_SETTING, send_settings, timing_of
 from labeltool.workflow.push import supply
+from labeltool.workflow.sorting.collecting import TIMING_SETTING, send_settings, timing_of
 
 __all__ = [
     "acknowledge",

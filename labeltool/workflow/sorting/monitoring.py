@@ -12,7 +12,8 @@ from labeltool.store.parts import SortedPart
 from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import decode, encode_jpeg
 from labeltool.vision.dimensions import draw_edges
-from labeltool.workflow import line, local_rig
+from labeltool.workflow import local_rig
+from labeltool.workflow.sorting import line
 
 LATEST_PARTS = 100
 """Cpk is of so many."""

@@ -14,8 +14,9 @@ from labeltool.store import audit, controls, lots, photos, results
 from labeltool.store.days import local
 from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import decode, encode_jpeg
-from labeltool.workflow import predict, records
+from labeltool.workflow import predict
 from labeltool.workflow.demo import is_demo
+from labeltool.workflow.lab import records
 from labeltool.workflow.preparing import in_threads
 
 MOST_IN_A_DAY = 2000
@@ -70,7 +71,7 @@ def _render(workspace: Workspace, template: str, **values: Any) -> str:
 
 @cache
 def _templates() -> Environment:
-    templates = Environment(loader=PackageLoader("labeltool.workflow"), autoescape=True, undefined=StrictUndefined)
+    templates = Environment(loader=PackageLoader("labeltool.workflow.lab"), autoescape=True, undefined=StrictUndefined)
     templates.filters |= {"local": local, "standing": records.standing_words, "remarks": records.remarks}
     templates.filters["model"] = predict.describe
     templates.globals["symbols"] = records.SYMBOLS

@@ -11,10 +11,10 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from labeltool.errors import LabeltoolError, first_fault
-from labeltool.workflow.label_rows import VERDICTS, LabelTable
-from labeltool.workflow.levels import fold
-from labeltool.workflow.sources import is_photo_name
-from labeltool.workflow.tables import MAX_TABLE_ROWS, too_large
+from labeltool.records import fold
+from labeltool.workflow.exchange.label_rows import VERDICTS, LabelTable
+from labeltool.workflow.exchange.sources import is_photo_name
+from labeltool.workflow.exchange.tables import MAX_TABLE_ROWS, too_large
 
 TELLTALES = {"annotation_id", "annotator"}
 """Columns that only its CSV has."""

@@ -23,8 +23,8 @@ from openpyxl.xml.constants import ARC_APP, ARC_CORE
 from openpyxl.xml.functions import fromstring
 
 from labeltool.errors import LabeltoolError
-from labeltool.workflow.sources import printable
-from labeltool.workflow.tables import MAX_TITLE_LINES, IsHeader, Line, Unusable, too_large
+from labeltool.workflow.exchange.sources import printable
+from labeltool.workflow.exchange.tables import MAX_TITLE_LINES, IsHeader, Line, Unusable, too_large
 
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_COLUMNS = 500

@@ -13,9 +13,9 @@ from labeltool.records import Photo
 from labeltool.store import photos
 from labeltool.store.photos import base_name
 from labeltool.store.workspace import Workspace
-from labeltool.workflow.label_rows import Row
-from labeltool.workflow.label_studio import cleaned
-from labeltool.workflow.sources import Source, printable
+from labeltool.workflow.exchange.label_rows import Row
+from labeltool.workflow.exchange.label_studio import cleaned
+from labeltool.workflow.exchange.sources import Source, printable
 
 Candidate = TypeVar("Candidate")
 

@@ -15,7 +15,7 @@ from labeltool.store.database import DamagedError
 from labeltool.store.files import draft_beside, sync_folder, writing_whole
 from labeltool.store.workspace import DATABASE, FOLDERS, Workspace
 from labeltool.workflow import rights
-from labeltool.workflow.verify import Health, verify
+from labeltool.workflow.exchange.verify import Health, verify
 
 LAST_SETTING = "last backup"
 

@@ -16,10 +16,10 @@ from labeltool.store.files import draft_beside, writing_whole
 from labeltool.store.workspace import Workspace
 from labeltool.vision.stripping import stripped
 from labeltool.workflow import rights
-from labeltool.workflow.label_rows import BOXES
+from labeltool.workflow.exchange.label_rows import BOXES
+from labeltool.workflow.exchange.sources import UNLABELLED
+from labeltool.workflow.exchange.tables import write_table
 from labeltool.workflow.preparing import in_threads
-from labeltool.workflow.sources import UNLABELLED
-from labeltool.workflow.tables import write_table
 
 HEADER = ("file", "label", "split", "specimen", "group")
 TABLE_NAME = "labels.csv"
@@ -35,7 +35,7 @@ def export(workspace: Workspace, path: Path, version: str | None = None, progres
     if version and suffix != ".onnx":
         raise LabeltoolError("Only a model has a version. Give a name that ends in .onnx.")
     if suffix == ".onnx":
-        from labeltool.workflow.export_model import export_model
+        from labeltool.workflow.exchange.export_model import export_model
 
         export_model(workspace, path, version)
     elif suffix in (".csv", ".xlsx"):
@@ -63,7 +63,7 @@ def label_table(workspace: Workspace, suffix: str = ".csv") -> bytes:
 
 def is_ours(path: Path) -> bool:
     if path.suffix.casefold() == ".xlsx":
-        from labeltool.workflow.workbooks import is_as_written
+        from labeltool.workflow.exchange.workbooks import is_as_written
 
         return is_as_written(path)
     with path.open("rb") as file:
@@ -114,7 +114,7 @@ def _write_csv(workspace: Workspace, rows: Iterable[Cells], file: IO[bytes]) -> 
 
 
 def _write_excel(workspace: Workspace, rows: Iterable[Cells], file: IO[bytes]) -> None:
-    from labeltool.workflow.workbooks import write_workbook
+    from labeltool.workflow.exchange.workbooks import write_workbook
 
     header = header_of(workspace)
     write_workbook(SHEET, header, (map(row.get, header) for row in rows), file)

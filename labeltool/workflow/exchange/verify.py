@@ -6,7 +6,7 @@ from labeltool.records import Progress, staged, unheard
 from labeltool.store import checks, versions
 from labeltool.store.checks import Fault
 from labeltool.store.workspace import Workspace
-from labeltool.workflow.import_report import counted
+from labeltool.workflow.exchange.import_report import counted
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Photos, labels and models on their way in and out, and backups."""

@@ -1,0 +1,1 @@
+"""A lab's day: scanning, capturing, lots and controls, and its records."""

@@ -1,0 +1,1 @@
+"""Run the sorting line, collect its parts, and watch their sizes."""

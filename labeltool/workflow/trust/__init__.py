@@ -1,0 +1,1 @@
+"""Decide what to believe: review, the checks, second opinions and the gate."""
