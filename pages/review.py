@@ -24,7 +24,7 @@ with controls:
     view = st.segmented_control(
         "Show", list(VIEWS), default="open", format_func=VIEWS.__getitem__, required=True, label_visibility="collapsed"
     )
-    filters = {} if view == "agreement" else ask_filters(workspace)
+    filters = ask_filters(workspace, disabled=view == "agreement")
 if view == "agreement":
     show_agreement(workspace, version)
 else:

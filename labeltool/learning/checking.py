@@ -41,7 +41,10 @@ def watch_drift(workspace: Workspace, progress: Progress) -> None:
         return
     bundle = versions.bundle(workspace, version)
     workspace, manifest = workspace.pinned(bundle.setup()), bundle.manifest
-    new = specimens.photos_of(specimens.newest(workspace, since=manifest.created_at, count=NEW_PHOTOS))
+    taught = set(manifest.label_ids)
+    new = specimens.photos_of(
+        one for one in specimens.newest(workspace, NEW_PHOTOS) if not one.label or one.label.id not in taught
+    )
     if min(len(new), len(manifest.label_ids)) < FEWEST_NEW:
         return
     drawn = np.random.default_rng(0).permutation(manifest.label_ids)[:USUAL_PHOTOS].tolist()
@@ -64,11 +67,9 @@ def _shortcut(workspace: Workspace, training: Sequence[Specimen], progress: Prog
     prepare_missing(workspace, [one.photos[0] for one in training], progress)
     usable = [(one, seen.pixels) for one in training if (seen := prepared(workspace, one.photos[0])).regions]
     abnormal = np.array([bool(one.label and one.label.verdict == Verdict.ABNORMAL) for one, _ in usable], bool)
-    auroc, area = background_check(
-        [pixels for _, pixels in usable], abnormal, np.array([one.family for one, _ in usable])
-    )
+    found = background_check([pixels for _, pixels in usable], abnormal, np.array([one.family for one, _ in usable]))
     shown = np.r_[np.flatnonzero(~abnormal)[:EXAMPLES], np.flatnonzero(abnormal)[:EXAMPLES]]
-    return Shortcut(auroc=auroc, area=area, examples=tuple(usable[index][0].photos[0].id for index in shown))
+    return found.model_copy(update={"examples": tuple(usable[index][0].photos[0].id for index in shown)})
 
 
 def _leaks(workspace: Workspace, tested: list[Photo], training: list[Photo], progress: Progress) -> tuple[Leak, ...]:

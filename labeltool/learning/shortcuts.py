@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from labeltool.profiles import Area
 from labeltool.records import Rgb
+from labeltool.store.reports import Shortcut
 from labeltool.vision import geometry
 from labeltool.vision.colour import to_lab
 from labeltool.vision.foreground import SIDE, foreground
@@ -30,10 +31,7 @@ class UncheckableError(Exception):
     """The message says why."""
 
 
-def background_check(
-    pictures: Sequence[Rgb], abnormal: NDArray[np.bool_], families: NDArray[np.int64]
-) -> tuple[float, Area | None]:
-    """The cross-validated ROC area of the background's colours and, if that is alarming, where they tell most."""
+def background_check(pictures: Sequence[Rgb], abnormal: NDArray[np.bool_], families: NDArray[np.int64]) -> Shortcut:
     if min(len(set(families[abnormal])), len(set(families[~abnormal]))) < FEWEST:
         raise UncheckableError(f"The check for shortcuts needs {FEWEST} unrelated specimens of each verdict.")
     background = _background(pictures)
@@ -51,10 +49,10 @@ def background_check(
         abnormal.sum() * (~abnormal).sum(),
     )
     auroc = float(test.statistic / pairs)
-    if auroc < ALARM_AUROC or test.pvalue > ALARM_CHANCE:
-        return auroc, None
+    alarming = auroc >= ALARM_AUROC and test.pvalue <= ALARM_CHANCE
     telling = abs(2 * mannwhitneyu(traits[abnormal], traits[~abnormal]).statistic / pairs - 1).max(axis=-1)
-    return auroc, _best_area(np.where(background, telling, -np.inf))
+    area = _best_area(np.where(background, telling, -np.inf)) if alarming else None
+    return Shortcut(auroc=auroc, area=area, background=background.tolist())
 
 
 def _background(pictures: Sequence[Rgb]) -> NDArray[np.bool_]:

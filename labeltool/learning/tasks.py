@@ -66,7 +66,7 @@ class Tasks:
             draft = making.train(Classroom(workspace, load_recipe(recipe), progress), progress)
         progress(1, "Saving")
         versions.add(workspace, draft.manifest, draft.files, draft.held_out)
-        if rules.load(workspace).push_by_itself:
+        if rules.load(workspace).push_by_itself and not like:
             self.check(unheard, version=draft.manifest.name)
             push_if_it_passes(workspace, draft.manifest.name)
         return draft.manifest.name

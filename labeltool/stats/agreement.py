@@ -64,11 +64,11 @@ class Agreement:
     @property
     def missed(self) -> Share:
         """Abnormal, and called normal."""
-        return self._share(Verdict.ABNORMAL, Verdict.NORMAL)
+        return self.share(Verdict.ABNORMAL, Verdict.NORMAL)
 
     @property
     def false_alarms(self) -> Share:
-        return self._share(Verdict.NORMAL, Verdict.ABNORMAL)
+        return self.share(Verdict.NORMAL, Verdict.ABNORMAL)
 
     @property
     def unsure(self) -> Share:
@@ -83,7 +83,7 @@ class Agreement:
     def right(self) -> Share:
         return Share(sum(n for (label, said), n in self.confusion.items() if label == said), self.confusion.total())
 
-    def _share(self, label: Verdict, said: Verdict) -> Share:
+    def share(self, label: Verdict, said: Verdict) -> Share:
         return Share(self.confusion[label, said], sum(n for (of, _), n in self.confusion.items() if of == label))
 
 

@@ -38,11 +38,11 @@ class Concord:
 
 
 def cohens_kappa(table: ArrayLike) -> Kappa | None:
-    """None where chance alone explains all agreement, as when both readers only ever give one verdict."""
+    """None where it says nothing: when either reader only ever gives one verdict."""
     from statsmodels.stats import inter_rater
 
     counts = np.asarray(table, float)
-    if counts.diagonal().max() == counts.sum():
+    if counts.sum() in (*counts.sum(axis=0), *counts.sum(axis=1)):
         return None
     with np.errstate(divide="ignore", invalid="ignore"):
         found = inter_rater.cohens_kappa(counts)

@@ -1,5 +1,8 @@
 """Second opinions: which are wanted, and those that have been given."""
 
+import json
+from collections.abc import Sequence
+
 from labeltool.records import Label
 from labeltool.store import labels
 from labeltool.store.workspace import Workspace
@@ -16,6 +19,14 @@ def note(workspace: Workspace, specimen_id: int, share: float) -> None:
             AND NOT EXISTS ({GIVEN} AND specimen_id = :id)""",
         {"id": specimen_id, "share": share},
     )
+
+
+def bar(workspace: Workspace, specimen_ids: Sequence[int]) -> None:
+    """This person has been shown their labels, and so can give no blind opinion on them."""
+    wanted = "FROM opinions_wanted WHERE specimen_id IN (SELECT value FROM json_each(:ids))"
+    given = {"ids": json.dumps(specimen_ids), "person": workspace.actor.name}
+    if workspace.db.value(f"SELECT 1 {wanted}", given):
+        workspace.db.run(f"INSERT OR IGNORE INTO opinions_barred SELECT specimen_id, :person {wanted}", given)
 
 
 def drop_wanted(workspace: Workspace) -> None:

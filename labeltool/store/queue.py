@@ -12,7 +12,10 @@ from labeltool.store.workspace import Workspace
 
 STAMP_SETTING = "queue"
 
-SECOND = "specimens.id IN (SELECT specimen_id FROM opinions_wanted WHERE first_person != :person)"
+SECOND = """specimens.id IN (
+    SELECT specimen_id FROM opinions_wanted WHERE first_person != :person
+    EXCEPT SELECT specimen_id FROM opinions_barred WHERE person = :person
+)"""
 WAITING = f"(label_id IS NULL OR {AWAITS_REREAD} OR {SECOND}) AND {CURRENT}"
 FREE = f"{NOT_HELD} AND specimens.id NOT IN (SELECT specimen_id FROM claims)"
 TURNS = (

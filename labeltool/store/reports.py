@@ -14,6 +14,8 @@ class Shortcut(Record):
     """Of a model that sees only the background, on photos that it was not fitted to."""
     area: Area | None
     """Of the prepared picture: where the background tells most. None unless it gives the label away."""
+    background: tuple[tuple[bool, ...], ...]
+    """A grid over that picture: the cells that the part keeps clear of."""
     examples: tuple[int, ...] = ()
     """Photo ids: normal ones, then as many abnormal."""
 

@@ -79,14 +79,9 @@ def photos_of(chosen: Iterable[Specimen]) -> list[Photo]:
     return [photo for specimen in chosen for photo in specimen.photos]
 
 
-def newest(workspace: Workspace, *, since: str, count: int) -> list[Specimen]:
-    """Those of the last `count` photos, as far as they arrived after this moment."""
-    ids = workspace.db.column(
-        """SELECT DISTINCT specimen_id FROM (SELECT specimen_id, added_at FROM photos ORDER BY id DESC LIMIT ?)
-           WHERE added_at > ?""",
-        [count, since],
-    )
-    return load(workspace, ids)
+def newest(workspace: Workspace, photo_count: int) -> list[Specimen]:
+    sql = "SELECT DISTINCT specimen_id FROM (SELECT specimen_id FROM photos ORDER BY id DESC LIMIT ?)"
+    return load(workspace, workspace.db.column(sql, [photo_count]))
 
 
 def tallies(workspace: Workspace) -> list[Tally]:

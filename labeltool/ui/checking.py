@@ -11,14 +11,16 @@ from labeltool.store import photos
 from labeltool.store.reports import Checks, Leak, Shortcut
 from labeltool.store.workspace import Workspace
 from labeltool.ui.marking import Tool, mark_photo
-from labeltool.ui.widgets import plain, progress_bar
+from labeltool.ui.widgets import carrying_on, plain, progress_bar
 from labeltool.vision.decode import encode_png
 from labeltool.vision.swatches import Spot
 from labeltool.workflow import pictures, rights
 from labeltool.workflow.trust import checks, review
 
 LEAKS_SHOWN = 6
-EXCLUDE = Tool("exclude", "Excluded areas")
+EXCLUDE_FIRST = "Exclude that area and retrain or, better, photograph both kinds in the same conditions."
+EXCLUDE_AGAIN = "Excluding has not been enough. The sure remedy is to photograph both kinds in the same conditions."
+EXCLUDE = Tool("exclude", "Background to hide from the model")
 
 
 def show_cautions(workspace: Workspace, version: str, place: DeltaGenerator) -> None:
@@ -36,13 +38,13 @@ def show_checks(workspace: Workspace, version: str) -> None:
     shortcuts, leaks = st.columns([3, 2], border=True)
     with shortcuts:
         st.markdown("**Can the background alone predict the label?**")
-        _show_shortcut(workspace, found)
+        _show_shortcut(workspace, version, found)
     with leaks:
         st.markdown("**Are there near-duplicates across the split?**")
         _show_leaks(workspace, version, checks.open_leaks(workspace, found))
 
 
-def _show_shortcut(workspace: Workspace, found: Checks) -> None:
+def _show_shortcut(workspace: Workspace, version: str, found: Checks) -> None:
     shortcut = found.shortcut
     if shortcut is None:
         st.info(found.unchecked, icon=":material/info:")
@@ -50,7 +52,7 @@ def _show_shortcut(workspace: Workspace, found: Checks) -> None:
     if shortcut.area:
         st.warning(
             f"**Yes**, with a ROC area of {shortcut.auroc:.2f}, most of all at the {checks.place_of(shortcut.area)}. "
-            "Exclude that area and retrain or, better, photograph both kinds in the same conditions.",
+            + (EXCLUDE_AGAIN if workspace.profile.excluded else EXCLUDE_FIRST),
             icon=":material/warning:",
         )
     else:
@@ -60,7 +62,7 @@ def _show_shortcut(workspace: Workspace, found: Checks) -> None:
         _show_examples(workspace, shortcut)
     if rights.allows(workspace, Role.REVIEWER):
         with editor:
-            _offer_exclusion(workspace, shortcut)
+            _offer_exclusion(workspace, version, shortcut)
 
 
 def _show_examples(workspace: Workspace, shortcut: Shortcut) -> None:
@@ -74,7 +76,7 @@ def _show_examples(workspace: Workspace, shortcut: Shortcut) -> None:
             column.image(pictures.outlined(workspace, photos.get(workspace, photo_id), shortcut.area), width="stretch")
 
 
-def _offer_exclusion(workspace: Workspace, shortcut: Shortcut) -> None:
+def _offer_exclusion(workspace: Workspace, version: str, shortcut: Shortcut) -> None:
     excluded = workspace.profile.excluded
     proposed: Sequence[Area] = list(dict.fromkeys([*excluded, *filter(None, [shortcut.area])]))
     picture = encode_png(pictures.outlined(workspace, photos.get(workspace, shortcut.examples[0]), None))
@@ -83,8 +85,9 @@ def _offer_exclusion(workspace: Workspace, shortcut: Shortcut) -> None:
         spot.area for spot in mark_photo(picture, [EXCLUDE], spots, key=f"exclude {proposed}", height="300px")
     )
     if st.button("Exclude the boxed areas and retrain", disabled=areas == excluded):
-        checks.exclude_and_retrain(workspace, areas)
-        st.rerun()
+        with carrying_on():
+            checks.exclude_and_retrain(workspace, version, areas)
+            st.rerun()
 
 
 def _show_leaks(workspace: Workspace, version: str, leaks: Sequence[Leak]) -> None:

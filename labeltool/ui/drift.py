@@ -13,7 +13,7 @@ def show_drift(workspace: Workspace) -> None:
     if live is None:
         st.caption("Drift is watched once a trained version is on the rig.")
     elif found is None:
-        st.caption(f"Drift: too few photos have arrived since {live} was trained to say.")
+        st.caption(f"Drift: there are too few photos that {live} has not learned from to say.")
     elif not found.changes:
         st.markdown(f"✓ No drift: the last {found.compared} photos look like those that {live} learned from.")
     else:

@@ -99,7 +99,7 @@ def _show_summary(found: Gate, running: str | None) -> None:
     compared = judgement(found.candidate, found.tested, found.live)
     words = f"**{head}.** {rest}{trial * bool(found.lacking and not found.faults)} {compared}"
     if running:
-        st.success(running, icon=":material/check:")
+        (st.warning if found.faults else st.success)(running, icon=":material/precision_manufacturing:")
     if found.faults:
         st.error(words, icon=":material/block:")
     elif found.lacking:

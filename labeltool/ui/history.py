@@ -55,16 +55,24 @@ def _show_pushes(workspace: Workspace) -> None:
     title = st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute")
     title.markdown("**On the rig, latest first**")
     back, allowed = push.way_back(workspace), rights.allows(workspace, Role.REVIEWER)
+    reason = (
+        back
+        and allowed
+        and title.text_input(
+            "Why roll back", max_chars=500, placeholder="Why (optional)", label_visibility="collapsed", width=180
+        )
+    )
     if back and title.button(f"Roll back to {predict.short_name(back)}", icon=":material/undo:", disabled=not allowed):
         with carrying_on(), st.spinner("The rig is checking the model"):
             local_rig.start(workspace)
-            push.rollback(workspace)
+            push.rollback(workspace, reason=reason or "")
             st.rerun()
     rows = {
         days.local(one.created_at): {
             "Version": predict.short_name(one.version) + " (trial)" * one.trial,
             "Who": plain(one.person),
-            "Why": f"{'**Override.** ' * (one.way == 'override')}{plain(one.reason)} :gray[{plain(one.gate)}]",
+            "Why": "**Override.** " * (one.way == "override") + plain(one.reason),
+            "The gate": plain(one.gate),
         }
         for one in pushes.every(workspace, most=VERSIONS_SHOWN)
     }

@@ -19,9 +19,11 @@ from labeltool.workflow.trust.set_rules import set_rules
 FILTERS = ("concern", "person", "since", "until", "pad")
 
 
-def ask_filters(workspace: Workspace) -> dict[str, Any]:
+def ask_filters(workspace: Workspace, *, disabled: bool) -> dict[str, Any]:
     in_use = sum(bool(st.session_state.get(f"filter {name}")) for name in FILTERS)
-    with st.popover(f"Filter ({in_use})" if in_use else "Filter", icon=":material/filter_list:", key="filters"):
+    with st.popover(
+        f"Filter ({in_use})" if in_use else "Filter", icon=":material/filter_list:", key="filters", disabled=disabled
+    ):
         st.selectbox("Reason", list(Concern), None, placeholder="Any", key="filter concern", filter_mode=None)
         st.selectbox("Labelled by", results.people(workspace), None, placeholder="Anyone", key="filter person")
         for column, name in zip(st.columns(2), ("since", "until"), strict=True):

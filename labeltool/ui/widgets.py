@@ -15,10 +15,13 @@ from labeltool.ui.menu import MENU, page_path
 from labeltool.workflow import demo, local_rig, rights
 from labeltool.workflow.access import passwords, people, sign_in
 
+REWRITTEN = re.compile(r"(?<=www)(?=\.)|(?<=:)(?=//|[a-z_/+-]+:)|(?=@)|(?<=\s[-<>~])(?=[->=]+(\s|$))")
+"""Escaped or not, Streamlit would make a link, an emoji or an arrow here."""
+
 
 def plain(text: object) -> str:
     """Most of Streamlit's text is Markdown. This keeps a name or a message as it was typed."""
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(text))
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", REWRITTEN.sub("\N{WORD JOINER}", str(text)))
 
 
 def role_title(role: Role) -> str:

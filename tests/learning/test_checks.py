@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from labeltool.errors import LabeltoolError
 from labeltool.learning import checking
 from labeltool.learning.drift import odd_ways
 from labeltool.learning.leaks import near_duplicates
@@ -13,10 +14,12 @@ from labeltool.records import unheard
 from labeltool.rig.simulator import draw_specimen, photograph
 from labeltool.store import arrivals, photos, pushes, queue
 from labeltool.store.arrivals import Filing
-from labeltool.vision.decode import decode, encode_jpeg
+from labeltool.vision.decode import decode, encode_jpeg, encode_png
 from labeltool.vision.geometry import resize
 from labeltool.vision.prepare import Preparer
+from labeltool.workflow import background, retrain
 from labeltool.workflow.trust import checks
+from tests.specimens import say
 
 
 def discs(count, *, lamp):
@@ -33,14 +36,29 @@ def discs(count, *, lamp):
 
 def test_a_telling_background_is_found_and_excluding_it_ends_the_alarm():
     pictures, abnormal, families = discs(60, lamp=True)
-    _, area = background_check(pictures, abnormal, families)
-    assert checks.place_of(area) == "bottom left"
+    assert checks.place_of(background_check(pictures, abnormal, families).area) == "bottom left"
     for picture in pictures:
         picture[84:, :24] = 128
-    assert background_check(pictures, abnormal, families)[1] is None
-    assert background_check(*discs(60, lamp=False))[1] is None
+    assert background_check(pictures, abnormal, families).area is None
+    assert background_check(*discs(60, lamp=False)).area is None
     with pytest.raises(UncheckableError, match="10 unrelated"):
         background_check(*discs(12, lamp=True))
+
+
+def test_a_reviewer_can_exclude_the_background_but_not_the_part(workspace):
+    pictures, abnormal, _ = discs(40, lamp=True)
+    for picture, bad in zip(pictures, abnormal, strict=True):
+        original = photos.keep_original(workspace, encode_png(picture))
+        say(
+            workspace,
+            arrivals.add_photo(workspace, original, Filing("disc.png", split="train"))[0],
+            "abnormal" if bad else "normal",
+        )
+    assert "at the bottom left" in checks.cautions(workspace, retrain.retrain(workspace))[0]
+    with pytest.raises(LabeltoolError, match="would hide defects"):
+        checks.exclude_and_retrain(workspace, "v1", ((0.3, 0.3, 0.6, 0.6),))
+    checks.exclude_and_retrain(workspace, "v1", ((0, 0.86, 0.26, 1),))
+    assert not checks.cautions(workspace, background.wait_for(workspace, background.latest(workspace, "train").id))
 
 
 def test_the_cookies_tray_gives_their_labels_away_unless_those_are_shuffled(real_photos):
@@ -48,9 +66,9 @@ def test_the_cookies_tray_gives_their_labels_away_unless_those_are_shuffled(real
     rows = list(csv.DictReader((folder / "labels.csv").read_text().splitlines()))
     pictures = [resize(preparer.prepare((folder / row["file"]).read_bytes()).pixels, (64, 64)) for row in rows]
     abnormal, families = np.array([row["label"] == "abnormal" for row in rows]), np.arange(len(rows))
-    assert "top" in checks.place_of(background_check(pictures, abnormal, families)[1])
+    assert "top" in checks.place_of(background_check(pictures, abnormal, families).area)
     for seed in range(10):
-        assert background_check(pictures, np.random.default_rng(seed).permutation(abnormal), families)[1] is None
+        assert background_check(pictures, np.random.default_rng(seed).permutation(abnormal), families).area is None
 
 
 @pytest.fixture(scope="module")

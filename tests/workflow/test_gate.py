@@ -46,6 +46,11 @@ def test_a_model_with_one_answer_is_blocked_however_few_the_test_labels(always, 
     assert found.startswith(fault)
 
 
+def test_a_model_that_is_unsure_of_every_abnormal_is_blocked_although_those_are_few():
+    (found,) = gate.faults_of(Rules(), saying(["normal"] * 80, ["unsure"] * 20), None, None, few=False)
+    assert found.startswith("Unsure abnormals")
+
+
 def test_one_more_miss_than_the_live_model_blocks_a_candidate_that_is_within_the_limits():
     candidate, live = (
         saying(["normal"] * 40, ["abnormal"] * 39 + ["normal"]),
@@ -87,6 +92,8 @@ def test_a_lab_can_have_a_version_that_passes_pushed_by_itself(trained, rig):
     assert pushes.last(trained) is None
     set_rules(trained, **LENIENT)
     assert running(trained)[0] is None and (retrain.retrain(trained), False) == running(trained)
+    retrain.retrain(trained, like="v1")
+    assert running(trained) == ("v3", False)
     assert (pushes.last(trained).way, pushes.last(trained).person) == ("passed", push.AUTOMATIC.name)
 
 

@@ -83,6 +83,8 @@ def test_a_second_opinion_goes_blind_to_another_person_and_a_difference_to_revie
     for photo in (first, *others):
         say(trained, photo, "normal", person="Ada")
     assert not hand("Ada")
+    dealt(trained.acting_as(Actor("Reviewer")), view="all")
+    assert not hand("Reviewer")
     assert [(card.second, card.label, card.views[0].reading) for card in hand("Ben")] == [(True, None, None)] * 3
 
     for photo in others:

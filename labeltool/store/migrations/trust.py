@@ -36,6 +36,7 @@ def reviews_and_gates(db: Editor) -> None:
         CREATE INDEX labels_by_reviewers ON labels (photo_id) WHERE source = 'review';
         CREATE INDEX labels_of_second_people ON labels (photo_id) WHERE source = 'second';
         CREATE TABLE opinions_wanted (specimen_id INTEGER PRIMARY KEY, first_person TEXT NOT NULL);
+        CREATE TABLE opinions_barred (specimen_id INTEGER, person TEXT, PRIMARY KEY (person, specimen_id));
 
         CREATE TABLE held_out (
             version TEXT NOT NULL REFERENCES versions (name),

@@ -22,8 +22,8 @@ export class ReviewDeck extends DealtDeck {
   #mark;
 
   start() {
-    const { version, view } = this.data.query.selection;
-    this.nothingLeft = ENDS[view];
+    const { version, view, ...filters } = this.data.query.selection;
+    this.nothingLeft = Object.values(filters).some(Boolean) ? "Nothing more matches the filter." : ENDS[view];
     this.zoomed = this.data.pads.length > 0;
     this.panes = [this.pane, new Pane(this.part("panes"))];
     this.overlays = new Overlays(this.api, version, (view) => this.view === view && this.drawPictures(), this.signal);
@@ -143,7 +143,11 @@ export class ReviewDeck extends DealtDeck {
   #drawEvidence({ sentence = "", shares = {}, off_target = false }) {
     const each = Object.entries(shares).map(([name, share]) => `${name} ${Math.round(100 * share)}%`);
     const line = this.part("evidence");
-    line.replaceChildren(el("span", "", sentence), el("small", "", each.length > 1 ? each.join(" · ") : ""));
+    const differs = sentence && this.card.finding && this.card.finding.verdict !== this.reading.verdict;
+    line.replaceChildren(
+      el("span", "", differs ? "Having seen the label, it says: " : "", sentence),
+      el("small", "", each.length > 1 ? each.join(" · ") : ""),
+    );
     line.title = sentence;
     line.classList.toggle("astray", off_target);
   }

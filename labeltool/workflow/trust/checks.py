@@ -1,9 +1,12 @@
 """What to know about a version besides its scores: shortcuts, leaks, and what has changed since it was trained."""
 
+import numpy as np
+
+from labeltool.errors import LabeltoolError
 from labeltool.profiles import Area
 from labeltool.records import Progress, Role, Specimen, unheard
 from labeltool.store import arrivals, audit, lots, photos, reports, specimens, versions
-from labeltool.store.reports import Checks, Drift, Leak
+from labeltool.store.reports import Checks, Drift, Leak, Shortcut
 from labeltool.store.workspace import Setup, Workspace
 from labeltool.workflow import background, retrain, rights
 from labeltool.workflow.drafting import revised
@@ -59,18 +62,32 @@ def close_leaks(workspace: Workspace, version: str) -> None:
         audit.note(workspace, "took near-duplicates out of the test set", f"{len(leaks)}, found by {version}'s check")
 
 
-def exclude_and_retrain(workspace: Workspace, areas: tuple[Area, ...]) -> None:
+def exclude_and_retrain(workspace: Workspace, version: str, areas: tuple[Area, ...]) -> None:
     """Grey out just these areas of the prepared picture, for every version from now on."""
+    shortcut = of_version(workspace, version).shortcut
+    for area in set(areas) - set(workspace.profile.excluded):
+        if shortcut is None or not _is_background(shortcut, area):
+            raise LabeltoolError(
+                f"Nothing was excluded: the box at the {place_of(area)} covers where the part lies in some photos, "
+                "so it would hide defects. Box only the background."
+            )
     profile = revised(workspace.profile, excluded=areas)
     what = f"excluded {', '.join(f'the {place_of(area)}' for area in areas) or 'nothing'}"
     change_profile(workspace, Setup(profile, workspace.reference), what, role=Role.REVIEWER)
-    retrain.start(workspace, versions.every(workspace)[0].recipe)
+    retrain.start(workspace, versions.bundle(workspace, version).manifest.recipe.name)
 
 
 def drift(workspace: Workspace) -> Drift | None:
     """As the worker last found it, for the version on the rig."""
     live = versions.live(workspace)
     return reports.load(workspace, live, Drift) if live else None
+
+
+def _is_background(shortcut: Shortcut, area: Area) -> bool:
+    """By the cells whose middles it covers. The part's own cells have a margin around it."""
+    clear = np.array(shortcut.background)
+    left, top, right, bottom = np.rint(np.multiply(area, len(clear))).astype(int)
+    return bool(clear[top : max(bottom, top + 1), left : max(right, left + 1)].all())
 
 
 def _specimen(workspace: Workspace, photo_id: int) -> Specimen:

@@ -10,6 +10,8 @@ from labeltool.store.rules import Rules
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import predict, retrain
 
+LABELS = (Verdict.NORMAL, Verdict.ABNORMAL)
+
 
 @dataclass(frozen=True)
 class Change:
@@ -82,7 +84,11 @@ def faults_of(
 
 def _over_limits(limits: Rules, result: Agreement, where: str, *, clearly: bool) -> Iterator[tuple[str, str]]:
     most = limits.most_missed, limits.most_false_alarms, limits.most_unsure
-    for (name, share), limit in zip(result.errors.items(), most, strict=True):
+    rates = [(name, share, limit) for (name, share), limit in zip(result.errors.items(), most, strict=True)]
+    if result.unsure.count <= limits.most_unsure * result.unsure.total:
+        # The rarer verdict could otherwise be left to people altogether.
+        rates += [(f"Unsure {one}s", result.share(one, Verdict.UNSURE), max(limits.most_unsure, 0.5)) for one in LABELS]
+    for name, share, limit in rates:
         if share.count and (share.interval[0] if clearly else share.count / share.total) > limit:
             yield name, f"{name} {where}: {share}, over the limit of {limit:.0%}."
 

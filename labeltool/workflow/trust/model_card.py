@@ -19,7 +19,8 @@ def model_card(workspace: Workspace, version: str, progress: Progress = unheard)
     review.bring_up_to_date(workspace, version, progress)
     background.wait_for(workspace, background.submit(workspace, "audit", version=version), progress)
     history = [
-        f"{days.local(one.created_at)}, by {one.person} ({one.way}). {one.gate} {one.reason}".strip()
+        f"{days.local(one.created_at)}, by {one.person} ({one.way}). {one.gate}"
+        + f" Reason: {one.reason}" * bool(one.reason)
         for one in pushes.every(workspace)
         if one.version == version
     ]
@@ -44,7 +45,7 @@ def _training(workspace: Workspace, version: str) -> Iterator[str]:
     yield f"{manifest.recipe.title}, for {manifest.profile.name}, trained {days.local(manifest.created_at)}."
     yield retrain.account_of(workspace, version)
     aim = f", set for a miss rate of at most {manifest.miss_rate:.0%}" if manifest.miss_rate else ""
-    yield f"It is unsure of scores from {low:.1%} to {high:.0%}{aim}."
+    yield f"It is unsure of scores from {100 * low:.3g}% to {high:.0%}{aim}."
     if manifest.profile.kind == "cartridge":
         yield "Its abnormal is an abnormal screen (presumptive)."
     yield f"Seed {manifest.seed}. Manifest SHA-256 {bundle.digest}."
@@ -62,7 +63,7 @@ def _explanations(workspace: Workspace, version: str) -> Iterator[str]:
     if drawn:
         yield f"Off target: {Share(sum(one.off_target for one in drawn), len(drawn)).with_interval}."
         yield (
-            f"Making the highlighted area normal lowered the logit more than a random area did on "
+            f"Making the highlighted area normal lowered the log-odds of abnormal more than a random area did on "
             f"{Share(sum(one.fall > one.random_fall for one in drawn), len(drawn))}: by "
             f"{mean(one.fall for one in drawn):.1f} on average, against {mean(one.random_fall for one in drawn):.1f}."
         )

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 
 from labeltool.records import Concern, Progress, Role, Specimen, unheard
-from labeltool.store import findings, labels, referrals, specimens
+from labeltool.store import findings, labels, opinions, referrals, specimens
 from labeltool.store.findings import Finding, Selection
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import background, predict, rights
@@ -27,6 +27,7 @@ def deal(workspace: Workspace, selection: Selection, *, count: int, held: Collec
     ids = _with_referred(workspace, version, findings.listed(workspace, selection, held=held), list(referred), count)
     chosen = specimens.load(workspace, ids[:count])
     found = findings.of(workspace, version, ids[:count])
+    opinions.bar(workspace, ids[:count])
     cards = tuple(_card(workspace, version, one, found.get(one.id), referred.get(one.id)) for one in chosen)
     return Hand(cards=cards, more=len(ids) - len(cards))
 
