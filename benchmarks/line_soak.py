@@ -1,7 +1,8 @@
 """Simulated parts down the whole line while things go wrong: `python -m benchmarks.line_soak`.
 
 The app and the rig are the real processes. The board is the compiled firmware in simavr, on a pty, and the camera a
-network stream. A model of the belts knows where each part truly went. It exits with 1 on any breach.
+network stream. A model of the belts knows where each part truly went. Defects are dyed, for a tiny model that is never
+wrong. It exits with 1 on any breach.
 """
 
 import argparse
@@ -25,16 +26,16 @@ from labeltool.errors import RigError
 from labeltool.line_records import Bin, Part, Timing
 from labeltool.records import Rgb
 from labeltool.rig.client import RigClient
-from labeltool.rig.simulator import Screw, photograph_screw
+from labeltool.rig.simulator import Screw
 from labeltool.rig.simulator.conveyor import Conveyor, SimulatedPort, production
-from labeltool.store import parts, versions
+from labeltool.store import parts
 from labeltool.store.bundle import Bundle
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import local_rig
 from labeltool.workflow.create import create_workspace
-from labeltool.workflow.demo import open_demo
 from labeltool.workflow.sorting import collecting, demo_line, line
-from tests.serving import LABELTOOL, eventually, free_port, labeltool
+from tests.rig import dyed
+from tests.serving import LABELTOOL, eventually, free_port
 
 TIMING = Timing(settle_ms=20, rolls=1, roll_ms=10, travel_ms=200, deadline_ms=30000)
 FAULTS = ("push a model", "kill the app", "kill the rig", "pull the cable", "freeze the camera", "press stop")
@@ -42,10 +43,6 @@ LATER_FAULTS = FAULTS[3:]
 """In the second half no process restarts, so that a leak would show."""
 MAX_GROWTH_MB = 30
 PATIENCE_S = 240
-
-
-def photograph(screw: Screw, rng: np.random.Generator) -> Rgb:
-    return photograph_screw(screw, rng)[0]
 
 
 class Process:
@@ -77,7 +74,6 @@ class Soak:
     bundles: Sequence[Bundle]
     count: int
     app_command: Callable[[Path], Sequence[object]]
-    photograph: Callable[[Screw, np.random.Generator], Rgb] = photograph
     screws: Iterator[Screw] = field(default_factory=lambda: production(np.random.default_rng(0)))
     seed: int = 0
 
@@ -127,11 +123,11 @@ class Soak:
 
     def _scenes(self) -> Iterator[Rgb]:
         rng = np.random.default_rng(self.seed)
-        shown = empty = self.photograph(Screw(fault="empty"), rng)
+        shown = empty = dyed.photograph(Screw(fault="empty"), rng)
         last = None
         while True:
             if (screw := self._conveyor.at_sensor) is not last:
-                last, shown = screw, self.photograph(screw, rng) if screw else empty
+                last, shown = screw, dyed.photograph(screw, rng) if screw else empty
             yield shown
 
     def _run_until(self, landed: int) -> None:
@@ -216,14 +212,6 @@ def growth_mb(sizes: Sequence[float]) -> float:
     return median(sizes[-tenth:]) - median(sizes[-4 * tenth : -3 * tenth])
 
 
-def trained_bundles(folder: Path, count: int) -> list[Bundle]:
-    """Versions of the default model, from the screw demo's labels."""
-    demo = open_demo(folder, "screw")
-    for _ in range(count):
-        labeltool("-w", folder, "train")
-    return [versions.bundle(demo, f"v{number + 1}") for number in range(count)]
-
-
 def _app(workspace: Path) -> list[object]:
     return [*LABELTOOL, "-w", workspace, "serve", "--port", free_port(), "--no-browser"]
 
@@ -239,7 +227,7 @@ def main() -> None:
     faults |= zip(range(half, options.parts, every), itertools.cycle(LATER_FAULTS))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
-        firmware, bundles = compile_firmware(folder / "firmware"), trained_bundles(folder / "demo", 2)
+        firmware, bundles = compile_firmware(folder / "firmware"), [dyed.bundle(folder, name) for name in ("v1", "v2")]
         soak = Soak(folder, firmware, bundles, options.parts, _app, seed=options.seed)
         found = soak.run(faults) + _report(soak, faults)
     print(*found or ["No breach."], sep="\n")

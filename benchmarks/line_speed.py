@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.line_soak import PATIENCE_S, trained_bundles
+from benchmarks.line_soak import PATIENCE_S
 from benchmarks.timing import Row, print_table
 from labeltool.line_records import Part
 from labeltool.profiles import Calibration
@@ -19,12 +19,14 @@ from labeltool.rig.client import RigClient
 from labeltool.rig.simulator import Screw, photograph_screw
 from labeltool.rig.simulator.conveyor import TIMING, TOLERANCES
 from labeltool.rig.simulator.optics import add_noise
+from labeltool.store import versions
 from labeltool.store.bundle import Bundle
 from labeltool.store.workspace import Setup, Workspace
 from labeltool.workflow import local_rig
 from labeltool.workflow.create import create_workspace
+from labeltool.workflow.demo import open_demo
 from labeltool.workflow.sorting import collecting, line
-from tests.serving import eventually
+from tests.serving import eventually, labeltool
 
 SIZE = (2592, 1944)
 FPS = 10
@@ -33,7 +35,9 @@ LAYOUTS = {"Three cameras at once": (3, 0), "One camera, two rolls": (1, 2)}
 
 
 def measure(folder: Path, count: int) -> list[Row]:
-    (bundle,), rows = trained_bundles(folder / "demo", 1), []
+    demo = open_demo(folder / "demo", "screw")
+    labeltool("-w", demo.folder, "train")
+    bundle, rows = versions.bundle(demo, "v1"), []
     videos = [_video(folder / f"{seed}.avi", seed) for seed in range(3)]
     for name, (cameras, rolls) in LAYOUTS.items():
         workspace = _workspace(folder / name, rolls)

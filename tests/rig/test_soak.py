@@ -28,7 +28,6 @@ def test_the_whole_line_on_the_compiled_firmware_survives_every_fault(firmware, 
         bundles,
         24,
         lambda folder: [sys.executable, "-c", COLLECTOR, folder],
-        dyed.photograph,
         screws,
     )
     assert soak.run(dict(zip(range(2, 20, 3), FAULTS, strict=True))) == []
