@@ -12,14 +12,14 @@ from labeltool.records import Progress
 
 MEMBERS, HIDDEN = 4, 32
 ROUNDS, STEPS_PER_ROUND = 8, 30
-SECOND_LOOKS = (3,)
+FRESH_LOOKS = (2, 5)
 """The rounds before which the shortlist is drawn up again."""
 CANDIDATES = 16
 """The most suspect patches of each specimen, chosen again every round. No others can reach the pooling."""
-BATCH_PER_VERDICT = 16
+BATCH_PER_VERDICT = 32
 FIRST_TOP_K = 6
 LEARNING_RATE, WEIGHT_DECAY = 0.01, 0.3
-NOISE = 1.2
+NOISE = 0.9
 
 
 class Labels(NamedTuple):
@@ -57,7 +57,7 @@ def train_scorer(scorer: Scorer, labels: Labels, search: Search, progress: Progr
     noise = NOISE * torch.randn(256, CANDIDATES, DIMENSIONS)  # Fresh noise would cost more than the step itself.
     for turn in range(ROUNDS):
         progress(turn / ROUNDS, "Learning the defects")
-        shortlist = search.most_suspect(scorer.highest) if turn in SECOND_LOOKS else shortlist
+        shortlist = search.most_suspect(scorer.highest) if turn in FRESH_LOOKS else shortlist
         patches, distances = _suspects(scorer, shortlist, labels.views)
         for step in range(STEPS_PER_ROUND):
             done, batch = (turn + step / STEPS_PER_ROUND) / ROUNDS, _balanced_batch(abnormal)
