@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 
 from labeltool.errors import BadPhotoError
-from labeltool.records import Photo, Specimen, Split
+from labeltool.records import Photo, Specimen, Split, fold
 from labeltool.store import labels, photos
 from labeltool.store.photos import Original
 from labeltool.store.workspace import Workspace
@@ -28,7 +28,7 @@ def add_photo(workspace: Workspace, original: Original | Photo, filing: Filing) 
         known = photos.with_hash(workspace, original.sha256)
         if known is None and isinstance(original, Original):
             picture = f"picture:{original.info.picture_hash}"
-            specimen_id = _named(workspace, filing.specimen) or _new_specimen(workspace, filing, picture)
+            specimen_id = with_name(workspace, filing.specimen) or _new_specimen(workspace, filing, picture)
             workspace.take_aspect(original.info.width, original.info.height)
             photos.insert(workspace, original, filing.name, specimen_id)
             _link(workspace, specimen_id, picture)
@@ -86,10 +86,6 @@ def _group_key(group: str) -> str:
     return f"group:{group.casefold()}"
 
 
-def _named(workspace: Workspace, name: str | None) -> int | None:
-    return workspace.db.value("SELECT id FROM specimens WHERE name = ?", [name])
-
-
 def _new_specimen(workspace: Workspace, filing: Filing, picture: str) -> int:
     """With no side given, a specimen takes that of its relatives, or else one drawn by hash."""
     group = _group_key(filing.group) if filing.group else None
@@ -133,11 +129,11 @@ def _name_specimen(workspace: Workspace, specimen_id: int, name: str) -> None:
     """Name a nameless specimen or, if the name is taken, make its photos further views of that specimen."""
     db = workspace.db
     old_name = db.value("SELECT name FROM specimens WHERE id = ?", [specimen_id])
-    if old_name == name:
+    if old_name and fold(old_name) == fold(name):
         return
     if old_name is not None:
         raise BadPhotoError(f"The same photo is already filed under specimen {old_name}. Check which is right.")
-    target = _named(workspace, name)
+    target = with_name(workspace, name)
     if target is None:
         db.run("UPDATE specimens SET name = ? WHERE id = ?", [name, specimen_id])
         return

@@ -66,7 +66,7 @@ def get(workspace: Workspace, specimen_id: int) -> Result | None:
 
 
 def find(workspace: Workspace, search: Search, *, count: int, skip: int = 0) -> list[Result]:
-    """Unresolved ones first, and the newest first among those."""
+    """An ID that was given in full, then unresolved ones, and the newest first among those."""
     rows = workspace.db.rows(*query(search, count=count, skip=skip))
     return [Result(**row) for row in rows]
 
@@ -75,11 +75,13 @@ def query(search: Search, *, count: int, skip: int) -> tuple[str, dict[str, Any]
     asked = {name: value for name, value in asdict(search).items() if value}
     # Naming both values lets an index that starts with `resolved` serve a range of days.
     conditions = " AND ".join(["resolved IN (0, 1)"] * ("text" not in asked) + [_CONDITIONS[name] for name in asked])
+    order = "resolved, at DESC"
     if search.text:
+        order, asked["whole"] = f"title != :whole, {order}", search.text
         asked["text"] = re.sub(r"[\\%_]", r"\\\g<0>", search.text) + "%"
     if search.days:
         asked["start"], asked["end"] = bounds(*asked.pop("days"))
-    sql = f"{_ROWS} WHERE {conditions} ORDER BY resolved, at DESC LIMIT :count OFFSET :skip"
+    sql = f"{_ROWS} WHERE {conditions} ORDER BY {order} LIMIT :count OFFSET :skip"
     return sql, asked | {"count": count, "skip": skip}
 
 

@@ -107,7 +107,7 @@ def _begin_with_chart(workspace: Workspace, name: str, expires: date | None) -> 
 
 def _show_lot(workspace: Workspace, lot: Lot) -> None:
     found, confirmed = lots.condition_of(workspace, lot), stored.confirmed_readings(workspace, lot)
-    state = ":red-badge[⛔ Stopped]" if found.is_stopped else ":green-badge[✓ May be used]"
+    state = ":red-badge[■ Stopped]" if found.is_stopped else ":green-badge[✓ May be used]"
     state = ":orange-badge[⚠ Overridden until midnight]" if found.override else state
     st.markdown(f"**{plain(_title(lot))}** · expires {lot.expires} {state}")
     steps = [

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from labeltool.records import Label, LotChart, Photo, Reading, Record, Specimen
 from labeltool.store import labels, lots, readings
 from labeltool.store.findings import Finding
+from labeltool.store.versions import CHART
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import predict
 from labeltool.workflow.preparing import prepared
@@ -93,7 +94,9 @@ def _deed(label: Label) -> str:
     if label.action != "verdict":
         return "undid an answer" if label.action == "undo" else "sent it for a blind reading"
     levels = ", ".join(f"{pad} {level}" for pad, level in label.levels.items())
-    seeing = f"seeing {label.shown_version}'s verdict" if label.shown_version else "blind"
+    seeing = (
+        f"seeing the verdict of {label.shown_version.replace(CHART, 'the chart')}" if label.shown_version else "blind"
+    )
     parts = [
         f"{VERBS[label.source]} {label.verdict}{f' ({levels})' if levels else ''}",
         label.source != "import" and seeing,

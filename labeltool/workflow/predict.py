@@ -20,10 +20,10 @@ CLASSIFIERS_KEPT = 3
 _classifiers: dict[str, Classifier] = {}
 
 
-def choose_version(workspace: Workspace, asked: str | None = None) -> str:
+def choose_version(workspace: Workspace, asked: str | int | None = None) -> str:
     """The one asked for, else the live one, else the newest, else the chart alone."""
     if asked:
-        return f"v{asked}" if asked.isdecimal() else asked.casefold()
+        return f"v{asked}" if str(asked).isdecimal() else str(asked).casefold()
     version = versions.live(workspace) or latest(workspace)
     if version is None:
         raise LabeltoolError("There is no model yet, and no chart to read from. Label some photos, then train.")

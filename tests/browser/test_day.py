@@ -69,6 +69,19 @@ def test_a_scanner_fires_no_shortcut_on_label_or_review_whatever_its_first_key(p
     assert (label_count(workspace), verdict_of(workspace, photos.get(workspace, photo))) == (before + 1, "abnormal")
 
 
+def test_an_id_typed_slowly_over_a_result_labels_nothing(page, served):
+    workspace, url = served
+    page.goto(f"{url}/capture")
+    photo = photos.get(workspace, capture(page))
+    while specimen_of(workspace, photo).split == "test":
+        photo = photos.get(workspace, capture(page))
+    page.wait_for_timeout(100)
+    page.keyboard.type("n7", delay=250)
+    expect(page.get_by_label("Specimen ID")).to_have_value("n7")
+    all_saved(page)
+    assert verdict_of(workspace, photo) is None
+
+
 def test_ids_a_repeat_timers_and_a_reload(page, served):
     workspace, url = served
     page.goto(f"{url}/capture")

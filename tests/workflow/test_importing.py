@@ -3,7 +3,8 @@ import threading
 
 import psutil
 
-from labeltool.store import labels, specimens
+from labeltool.records import Capture, now
+from labeltool.store import labels, readings, specimens
 from labeltool.vision.decode import MAX_FILE_BYTES
 from labeltool.workflow import retrain
 from labeltool.workflow.create import create_workspace
@@ -158,3 +159,12 @@ def test_an_imports_threads_leave_no_database_open(workspace, tmp_path):
         assert sum(file.path == str(workspace.db.path) for file in psutil.Process().open_files()) <= 1 + THREADS
     finally:
         gc.enable()
+
+
+def test_an_import_adds_nothing_to_a_specimen_that_the_rig_captured(workspace, tmp_path):
+    captured = add(workspace, 100, specimen="D-3")
+    readings.add_capture(workspace, captured, Capture(uid="1", name="1.png", captured_at=now(), reading=None))
+    table = write_tiny(tmp_path, ["other.png"]) / "labels.csv"
+    table.write_text("file,label,specimen\nother.png,normal,d-3\n")
+    (problem,) = import_photos(workspace, [], open_table(table)).problems
+    assert "captured on the rig" in problem and verdicts(workspace) == {"100.png": None}

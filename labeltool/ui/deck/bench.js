@@ -91,7 +91,11 @@ export class Bench {
     if (!(await this.do("scan", { text }))) return;
     const { slot } = this.state;
     if (slot?.timer) this.#armed = { uid: slot.uid, at: performance.now() };
-    this.deck.say(slot ? "" : "The timer is running. Put the cartridge in the rig, then scan it again.");
+    this.deck.say(
+      slot
+        ? ""
+        : `The timer of ${text} is running, and the slot is empty. Scan each cartridge again once it is in the rig.`,
+    );
     this.#tick();
   }
 
@@ -148,7 +152,7 @@ export class Bench {
     this.#drawTimers();
     this.#drawLots();
     const override = state.override && `This lot is used by an administrator's override: ${state.override}`;
-    const warning = state.stop ? `⛔ ${state.stop}` : (state.slot?.warning ?? override);
+    const warning = state.stop ? `■ ${state.stop}` : (state.slot?.warning ?? override);
     this.warning.textContent = this.warning.title = state.stop || !warning ? warning : `⚠ ${warning}`;
     this.warning.hidden = !warning;
     this.#tick();

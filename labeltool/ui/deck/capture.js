@@ -8,6 +8,7 @@ import { Pane } from "./pane.js";
 
 const FRAME_MS = 150;
 const RETRY_MS = 700;
+const TYPING_MS = 1200;
 
 export class CaptureDeck extends Deck {
   #live = null;
@@ -89,8 +90,15 @@ export class CaptureDeck extends Deck {
     this.say(way === "view" ? next : `${next} The earlier photo is kept, and superseded.`);
   }
 
+  /** A letter that answered just before may have been the ID's first, so its answer cannot stand. */
   typed(text) {
-    this.bench.begin(text);
+    const { key = "", timeStamp } = this.given.at(-1)?.event ?? {};
+    const doubtful = /^[a-z]$/i.test(key) && performance.now() - timeStamp < TYPING_MS;
+    if (doubtful) {
+      this.undo();
+      this.say(`${key} came just before this typing, so it labelled nothing. Check the ID.`, true);
+    }
+    this.bench.begin(doubtful ? key + text : text);
   }
 
   scanned(text) {
@@ -121,6 +129,7 @@ export class CaptureDeck extends Deck {
       this.doubt.prepend(el("b", "", `⚠ ${this.card.flag}. `));
       this.doubt.hidden = false;
     }
+    if (this.card?.capture && this.view.problem) this.doubt.append(" R retakes it under the same ID.");
     if (!this.card) this.chart.show(null, null, this.bench.state.chart);
   }
 

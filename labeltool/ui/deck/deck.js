@@ -155,7 +155,7 @@ export class Deck {
     );
     if (!answers) return false;
     this.#answeredAt = event.timeStamp;
-    this.given.push({ cards, answers });
+    this.given.push({ cards, answers, event });
     this.say(words);
     this.answered(cards);
     return true;

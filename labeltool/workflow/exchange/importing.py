@@ -6,7 +6,7 @@ from pathlib import Path
 
 from labeltool.errors import BadPhotoError, LabeltoolError
 from labeltool.records import Photo, Progress, Role, staged, unheard
-from labeltool.store import arrivals, audit, intake, photos
+from labeltool.store import arrivals, audit, intake, photos, readings
 from labeltool.store.arrivals import Filing
 from labeltool.store.intake import Home
 from labeltool.store.photos import PAGE, Original
@@ -146,6 +146,7 @@ class _Import:
             if isinstance(target, Photo) and home and _says_nothing_new(row, home):
                 photo, is_new = target, False
             else:
+                _keep_off_captures(self.workspace, row, home)
                 name = target.name if row.upload_name else row.file
                 photo, is_new = arrivals.add_photo(
                     self.workspace, found, Filing(name, row.specimen, row.group, row.split)
@@ -165,6 +166,13 @@ class _Import:
             self.claims.append(Claim(photo.id, row.verdict, row))
         if isinstance(target, Source) and target in self.pointed_at:
             self.claims += [Claim(photo.id, verdict, row) for verdict in target.folder_verdicts(self.meanings)]
+
+
+def _keep_off_captures(workspace: Workspace, row: Row, home: Home | None) -> None:
+    """A stray photo would bring its label on to that specimen's record."""
+    named = row.specimen and arrivals.with_name(workspace, row.specimen)
+    if named and named != (home and home.specimen_id) and readings.captures_of(workspace, named):
+        raise BadPhotoError(f"Specimen {row.specimen} was captured on the rig. Give this photo another ID, or none.")
 
 
 def _says_nothing_new(row: Row, home: Home) -> bool:

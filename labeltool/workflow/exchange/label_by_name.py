@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from labeltool.errors import LabeltoolError
-from labeltool.records import Answer, Photo
+from labeltool.records import Answer, Photo, Verdict
 from labeltool.store import intake, specimens
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import label
 from labeltool.workflow.exchange.label_rows import LabelTable, Row
 from labeltool.workflow.exchange.matching import Matcher
+from labeltool.workflow.levels import verdict_from_levels
 
 
 def record(workspace: Workspace, name: str, verdict: str, levels: Mapping[str, object]) -> None:
@@ -36,6 +37,11 @@ def _row(workspace: Workspace, name: str, verdict: str, levels: Mapping[str, obj
     table.add(name, {pad: str(level) for pad, level in levels.items()} | {"file": name, "label": str(verdict)})
     if table.problems:
         raise LabeltoolError(table.problems[0])
+    if (
+        table.rows[0].verdict == Verdict.NORMAL
+        and verdict_from_levels(workspace.profile, table.rows[0].levels) == Verdict.ABNORMAL
+    ):
+        raise LabeltoolError(f"{name}: A level is outside the normal range. Change it, or label the photo abnormal.")
     return table.rows[0]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from labeltool.errors import LabeltoolError
-from labeltool.records import Capture, PadReading, Role, Specimen, Verdict
+from labeltool.records import Capture, PadReading, Reading, Role, Specimen, Verdict
 from labeltool.store import arrivals, audit, lots, readings, results, specimens
 from labeltool.store.days import local
 from labeltool.store.results import Result
@@ -39,6 +39,7 @@ class Take:
 
     specimen: Specimen
     facts: dict[str, str]
+    reading: Reading | None
     pads: tuple[PadLevels, ...]
     history: tuple[Event, ...]
     """Oldest first."""
@@ -49,6 +50,15 @@ class Dossier:
     result: Result
     take: Take
     superseded: tuple[Take, ...]
+
+    @property
+    def cautions(self) -> Iterator[str]:
+        """Whatever was said of it that the result does not say."""
+        if (reading := self.take.reading) and self.result.person and reading.verdict != self.result.verdict:
+            yield f"The rig said {reading.verdict}. {reading.note or ''}".strip()
+        for take in self.superseded:
+            if (said := take.specimen.label or take.reading) and said.verdict != self.result.verdict:
+                yield f"An earlier photo was read as {said.verdict}."
 
 
 def search(workspace: Workspace, wanted: results.Search, page: int = 0) -> Page[Result]:
@@ -102,7 +112,9 @@ def _take(workspace: Workspace, specimen: Specimen, blind: bool) -> Take:
     by_person = specimen.label.levels if specimen.label else {}
     pads = tuple(PadLevels(name, by_rig.get(name), by_person.get(name)) for name in by_rig | by_person)
     history = [event for event in cards.history(workspace, specimen) if not (blind and event.who == "Rig")]
-    return Take(specimen, facts | ({"Group": specimen.group} if specimen.group else {}), pads, tuple(history[::-1]))
+    return Take(
+        specimen, facts | ({"Group": specimen.group} if specimen.group else {}), reading, pads, tuple(history[::-1])
+    )
 
 
 def _capture_facts(workspace: Workspace, taken: Capture) -> Iterator[tuple[str, str]]:
