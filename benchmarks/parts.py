@@ -16,6 +16,7 @@ import click
 import cv2
 import numpy as np
 import pandas as pd
+import torch
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
@@ -210,13 +211,25 @@ def report(parts: Parts, plan: Plan, kinds: Sequence[str], seeds: range, refresh
 @click.option("--seeds", type=click.IntRange(min=1), default=10, show_default=True)
 @click.option("--refresh", type=click.IntRange(min=1), default=LABELS_A_REFRESH, help="Labels between refits.")
 @click.option("--keep", type=click.Path(file_okay=False, path_type=Path), help="Where to keep the workspaces.")
-def main(names: Sequence[str], kinds: Sequence[str], seeds: int, refresh: int, keep: Path | None) -> None:
+@click.option("--labels", type=click.IntRange(min=4), help="Draw just this many, at random and by the queue.")
+@click.option("--bfloat16", is_flag=True, help="Rougher matrix products, which some CPUs do much faster.")
+def main(
+    names: Sequence[str],
+    kinds: Sequence[str],
+    seeds: int,
+    refresh: int,
+    keep: Path | None,
+    labels: int | None,
+    bfloat16: bool,
+) -> None:
+    torch.set_float32_matmul_precision("medium" if bfloat16 else "highest")
     if not (data := os.environ.get("LABELTOOL_DATA")):
         raise click.ClickException(f"Set LABELTOOL_DATA to the folder that holds {' and '.join(names)}.")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         for name in names:
             parts = load(Path(data, name), (keep or Path(scratch)) / name, PLANS[name].profile)
-            for line in report(parts, PLANS[name], kinds, range(seeds), refresh):
+            plan = PLANS[name]._replace(random=(labels,), queue=(labels,)) if labels else PLANS[name]
+            for line in report(parts, plan, kinds, range(seeds), refresh):
                 click.echo(line)
 
 

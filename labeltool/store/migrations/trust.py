@@ -34,7 +34,7 @@ def reviews_and_gates(db: Editor) -> None:
         ALTER TABLE labels ADD COLUMN shown_verdict TEXT;
         ALTER TABLE labels ADD COLUMN explanation TEXT CHECK (explanation IN ('right', 'wrong'));
         CREATE INDEX labels_by_reviewers ON labels (photo_id) WHERE source = 'review';
-        CREATE INDEX labels_of_second_people ON labels (photo_id) WHERE source = 'second';
+        CREATE INDEX labels_of_second_people ON labels (id) WHERE source = 'second';
         CREATE TABLE opinions_wanted (specimen_id INTEGER PRIMARY KEY, first_person TEXT NOT NULL);
         CREATE TABLE opinions_barred (specimen_id INTEGER, person TEXT, PRIMARY KEY (person, specimen_id));
 
