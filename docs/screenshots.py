@@ -6,10 +6,11 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import Page, expect, sync_playwright
 
-from tests.browser.driving import go, press, retrain, showing
+from tests.browser.driving import go, press, push, retrain, showing
 from tests.serving import LABELTOOL, App, launch_chromium
 
 IMAGES = Path(__file__).with_name("images")
+LINE_RUNS_MS = 60_000
 
 
 def save(page: Page, name: str) -> None:
@@ -33,7 +34,7 @@ def tour_cartridges(page: Page) -> None:
     skip_to(page, "presumptive) Picked because")
     save(page, "label")
     go(page, "Review")
-    skip_to(page, "v1 ▲")
+    skip_to(page, "this label ▲")
     expect(page.locator(".pane[data-drawn=true]")).to_have_count(2)
     save(page, "review")
 
@@ -47,6 +48,12 @@ def tour_screws(page: Page) -> None:
         if page.locator(".cell").count():
             press(page, "s")
     save(page, "grid")
+    go(page, "Train")
+    push(page, "v1")
+    go(page, "Rig")
+    page.get_by_role("button", name="Start the line").click()
+    page.wait_for_timeout(LINE_RUNS_MS)
+    save(page, "rig")
 
 
 def main() -> None:

@@ -59,6 +59,10 @@ def with_name(workspace: Workspace, name: str | None) -> int | None:
     return workspace.db.value(sql, {"name": name})
 
 
+def rename(workspace: Workspace, specimen_id: int, name: str) -> None:
+    workspace.db.run("UPDATE specimens SET name = ? WHERE id = ?", [name, specimen_id])
+
+
 def newest_take(workspace: Workspace, specimen_id: int) -> int | None:
     return workspace.db.value("SELECT coalesce(superseded_by, id) FROM specimens WHERE id = ?", [specimen_id])
 
@@ -135,7 +139,7 @@ def _name_specimen(workspace: Workspace, specimen_id: int, name: str) -> None:
         raise BadPhotoError(f"The same photo is already filed under specimen {old_name}. Check which is right.")
     target = with_name(workspace, name)
     if target is None:
-        db.run("UPDATE specimens SET name = ? WHERE id = ?", [name, specimen_id])
+        rename(workspace, specimen_id, name)
         return
     verdicts = db.column(
         "SELECT DISTINCT verdict FROM specimens JOIN labels ON labels.id = label_id WHERE specimens.id IN (?, ?)",

@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from labeltool.records import Verdict
+from labeltool.records import Role, Verdict
 from labeltool.store import audit, lots, results
 from labeltool.store.days import local
 from labeltool.store.results import Result
 from labeltool.store.workspace import Workspace
-from labeltool.ui.widgets import page_path, plain
-from labeltool.workflow import predict
+from labeltool.ui.widgets import carrying_on, page_path, plain
+from labeltool.workflow import predict, rights
 from labeltool.workflow.lab import records, reports
 
 HEIGHT = 490
@@ -134,10 +134,22 @@ def _turn_pages(search: object, page: records.Page[Any], order: str) -> None:
         st.caption(f"{first + 1:,} to {first + len(page.rows):,}, {order}")
 
 
+def _offer_new_id(workspace: Workspace, chosen: Result) -> None:
+    with st.popover("ID", icon=":material/edit:"), st.form(f"id {chosen.id}", clear_on_submit=True, border=False):
+        typed = st.text_input(f"The right ID for {plain(chosen.title)}", max_chars=100)
+        reason = st.text_input("Why", max_chars=200)
+        if st.form_submit_button("Correct the ID"):
+            with carrying_on():
+                records.correct_id(workspace, chosen.id, typed, reason)
+                st.rerun()
+
+
 def _offer_deeds(workspace: Workspace, chosen: Result) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         make = partial(reports.of_specimen, workspace, chosen.id)
         _offer_report(workspace, f"specimens/{chosen.id}", f"report-{chosen.id}", make)
+        if rights.allows(workspace, Role.REVIEWER):
+            _offer_new_id(workspace, chosen)
         if not chosen.resolved:
             asked = {"specimen": str(chosen.id)}
             st.page_link(page_path("capture"), label="Confirm it", icon=":material/arrow_forward:", query_params=asked)

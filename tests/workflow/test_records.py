@@ -8,7 +8,7 @@ from itertools import combinations
 
 import pytest
 
-from labeltool.errors import NotAllowedError
+from labeltool.errors import LabeltoolError, NotAllowedError
 from labeltool.records import Actor, Role
 from labeltool.store import audit, photos, readings, results
 from labeltool.store.days import bounds
@@ -148,3 +148,12 @@ def test_a_day_is_the_labs_own_also_when_the_clocks_change(monkeypatch):
         found = bounds(date(2026, 3, 29), date(2026, 3, 29))
     time.tzset()
     assert found == ("2026-03-28T23:00:00", "2026-03-29T22:00:00")
+
+
+def test_a_mistyped_id_is_corrected_on_record_but_never_merged_into_another(workspace):
+    mistyped, _ = add(workspace, 1, specimen="123"), add(workspace, 2, specimen="A-1234")
+    with pytest.raises(LabeltoolError, match="Another specimen"):
+        records.correct_id(workspace, mistyped.specimen_id, "a-1234", "Typo")
+    records.correct_id(workspace, mistyped.specimen_id, "A-123", "Typo")
+    assert [row.title for row in records.search(workspace, results.Search(text="a-123")).rows] == ["A-123", "A-1234"]
+    assert records.audit_log(workspace, audit.Search()).rows[0].detail == "123 is now A-123. Reason: Typo"

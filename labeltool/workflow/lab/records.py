@@ -13,6 +13,7 @@ from labeltool.store.tickets import ticket_of
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import cards, predict, rights
 from labeltool.workflow.cards import Event
+from labeltool.workflow.lab.lots import tidy_name
 
 PAGE = 50
 SYMBOLS = {Verdict.NORMAL: "✓", Verdict.ABNORMAL: "▲", Verdict.UNSURE: "?", Verdict.UNREADABLE: "⊘"}
@@ -80,6 +81,19 @@ def dossier(workspace: Workspace, specimen_id: int) -> Dossier:
     blind = results.is_blind(workspace, result.id)
     own, *earlier = specimens.load(workspace, [result.id, *results.superseded(workspace, result.id)])
     return Dossier(result, _take(workspace, own, blind), tuple(_take(workspace, one, blind) for one in earlier))
+
+
+def correct_id(workspace: Workspace, specimen_id: int, typed: str, reason: str) -> None:
+    """For one that was mistyped or left out. Two specimens are never merged."""
+    rights.require(workspace, Role.REVIEWER)
+    if not reason.strip():
+        raise LabeltoolError("Say why the ID is being corrected. It goes in the audit log.")
+    with workspace.db.writing():
+        name, result = tidy_name(typed), dossier(workspace, specimen_id).result
+        if arrivals.with_name(workspace, name) not in (None, result.id):
+            raise LabeltoolError(f"Another specimen has the ID {name}. Correct that one first, or check the spelling.")
+        arrivals.rename(workspace, result.id, name)
+        audit.note(workspace, "corrected an ID", f"{result.title} is now {name}. Reason: {reason.strip()}")
 
 
 def verdict_words(workspace: Workspace, verdict: Verdict | None) -> str:
