@@ -50,7 +50,7 @@ def zipped(files):
 
 def test_the_rig_starts_on_the_chart_and_then_scores_as_the_app_does(trained, rig):
     assert capture.capture(trained).version == "chart"
-    assert "now runs v1" in labeltool("-w", trained.folder, "push").stderr
+    assert "The rig runs v1" in labeltool("-w", trained.folder, "push").stderr
     for _ in range(19):
         photo = readings.photo_of_capture(trained, capture.capture(trained).uid)
         (taken,) = readings.captures_of(trained, photo.specimen_id)

@@ -41,8 +41,8 @@ def test_test_labels_change_nothing_a_correction_is_learned_from_and_a_version_c
     assert third.read(WEIGHTS) != first.read(WEIGHTS)
 
     again = retrain.retrain(trained, like="v1")
-    scores = [predict.read_stored(trained, name, photos.every(trained)).values() for name in ("v1", again)]
-    assert [(one.verdict, one.score) for one in scores[0]] == [(one.verdict, one.score) for one in scores[1]]
+    first, again = (predict.read_stored(trained, name, photos.every(trained)) for name in ("v1", again))
+    assert all((one.verdict, one.score) == (again[key].verdict, again[key].score) for key, one in first.items())
 
 
 def test_labels_make_a_better_model_than_the_chart(trained):
