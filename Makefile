@@ -10,7 +10,7 @@ run: .venv/installed
 
 test: .venv/installed-dev toolchain
 	@test -n "$$CHROMIUM" || command -v chromium >/dev/null || $(BIN)/playwright install chromium
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 # The tests compile the firmware, and run it in simavr. With no apt-get, those tests are skipped.
 toolchain:

@@ -25,11 +25,10 @@ from labeltool.store import versions
 from labeltool.store.workspace import Workspace
 from labeltool.ui.menu import MENU
 from labeltool.workflow import background, retrain
-from tests.browser.driving import READY
+from tests.browser.driving import NOT_RUNNING, READY
 from tests.serving import labeltool, launch_chromium
 
 WARM_RUNS = 3
-NOT_RUNNING = "[data-test-script-state=notRunning]"
 DECKS = {"Label": READY, "Review": READY, "Capture": ".deck button.primary:enabled"}
 VIEWS = {"Train": ("Checks", "Learning curve", "Versions"), "Review": ("All", "Agreement")}
 Timings = Iterator[tuple[str, str]]

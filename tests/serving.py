@@ -33,7 +33,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def eventually(ask, seconds=60):
+def eventually(ask, seconds=120):
     """The first true answer."""
     deadline = time.monotonic() + seconds
     while not (answer := ask()):

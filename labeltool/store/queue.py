@@ -87,11 +87,11 @@ def next_free(workspace: Workspace, split: Split, *, count: int, held: Collectio
 
 
 def for_second_opinion(workspace: Workspace, specimen_ids: Collection[int]) -> list[int]:
-    """Those that are labelled, and that no reviewer has sent back to be read again."""
+    """A reviewer's request to read one again comes first."""
     return workspace.db.column(
         f"""SELECT id FROM specimens
-            WHERE id IN (SELECT value FROM json_each(?)) AND label_id IS NOT NULL AND NOT {AWAITS_REREAD}""",
-        [json.dumps(list(specimen_ids))],
+            WHERE id IN (SELECT value FROM json_each(:ids)) AND {SECOND} AND NOT {AWAITS_REREAD}""",
+        {"ids": json.dumps(list(specimen_ids)), "person": workspace.actor.name},
     )
 
 

@@ -57,7 +57,8 @@ def deal(workspace: Workspace, wanted: Wanted, *, alike: bool = False) -> Deal:
             reasons = _mixed(workspace, count, wanted.held)
         queue.claim(workspace, wanted.holder, [*wanted.ahead, *reasons], seconds=CLAIM_S)
         more = queue.count_waiting(workspace, held=[*wanted.held, *reasons])
-    cards = _cards(workspace, specimens.load(workspace, list(reasons)), reasons)
+        chosen, second = specimens.load(workspace, list(reasons)), queue.for_second_opinion(workspace, reasons)
+    cards = _cards(workspace, chosen, reasons, second)
     return Deal(cards=cards, more=more, lost=tuple(lost), share=share, order=queue.stamp(workspace))
 
 
@@ -95,14 +96,15 @@ def _mixed(workspace: Workspace, count: int, held: Collection[int]) -> dict[int,
     return mixed
 
 
-def _cards(workspace: Workspace, chosen: list[Specimen], reasons: dict[int, str | None]) -> tuple[Card, ...]:
+def _cards(
+    workspace: Workspace, chosen: list[Specimen], reasons: dict[int, str | None], second: list[int]
+) -> tuple[Card, ...]:
     """Test photos and second opinions get no suggestion."""
     prepare_missing(workspace, specimens.photos_of(chosen))
     version, suggested = predict.latest(workspace), {}
     if version and predict.is_ready(workspace, version):
         training = [specimen for specimen in chosen if specimen.split == "train" and specimen.label is None]
         suggested = predict.read_stored(workspace, version, specimens.photos_of(training))
-    second = queue.for_second_opinion(workspace, reasons)
     return tuple(
         make_card(workspace, one, suggested).model_copy(update={"reason": reasons[one.id], "second": one.id in second})
         for one in chosen

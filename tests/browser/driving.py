@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 READY = ".deck[data-ready=true]"
+NOT_RUNNING = "[data-test-script-state=notRunning]"
 
 
 def go(page, name):
@@ -26,7 +27,15 @@ def press(page, key):
     photo = showing(page)
     page.wait_for_timeout(50)
     page.keyboard.press(key)
+    if len(key) == 1 and key not in "nau":  # Other printable keys act only once no scanner's burst has followed.
+        page.evaluate("new Promise((resolve) => setTimeout(resolve, 60))")
     return photo
+
+
+def settled(page):
+    """Wait until Streamlit has drawn whatever the last click or entry asked for."""
+    page.wait_for_timeout(300)
+    expect(page.locator(NOT_RUNNING)).to_be_attached()
 
 
 def all_saved(page):

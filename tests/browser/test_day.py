@@ -11,7 +11,7 @@ from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import decode, encode_png
 from labeltool.workflow import local_rig
 from labeltool.workflow.lab import lots
-from tests.browser.driving import READY, all_saved, capture, press, showing
+from tests.browser.driving import READY, all_saved, capture, press, settled, showing
 from tests.browser.test_setup import choose_file, click, use_tool
 from tests.charts import printed_chart
 from tests.lab import NEXT_YEAR, let_pass, read_between
@@ -128,6 +128,7 @@ def test_ids_a_repeat_timers_and_a_reload(page, served):
     page.get_by_label("Specimen", exact=True).fill("n-<")
     page.keyboard.press("Enter")
     expect(page.locator(".record h2")).to_have_text("N-<b>1")
+    settled(page)
     with page.expect_popup() as opened:
         page.get_by_role("link", name="Open to print").locator("visible=true").click()
     expect(opened.value.get_by_text("superseded by a retake")).to_be_visible()

@@ -5,12 +5,14 @@ import openpyxl
 from playwright.sync_api import expect
 
 from labeltool.store.workspace import Workspace
+from tests.browser.driving import settled
 from tests.serving import App, rows_of
 from tests.specimens import verdicts, write_tiny
 from tests.workflow.test_workbooks import book_of
 
 
 def download(page, button):
+    settled(page)
     with page.expect_download() as started:
         page.get_by_role("button", name=button).click()
     return started.value.path().read_bytes()
@@ -19,6 +21,7 @@ def download(page, button):
 def fill(page, label, path):
     page.get_by_label(label, exact=True).fill(str(path))
     page.get_by_label(label, exact=True).blur()
+    settled(page)
 
 
 def bring_in(page, tmp_path):

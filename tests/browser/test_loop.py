@@ -70,7 +70,7 @@ def test_the_demo_from_capture_to_push(page, tmp_path):
         expect(page.locator(".pane[data-drawn=true] strong")).to_have_text(["Saliency", "Grad-CAM"])
         mistake = photos.get(workspace, showing(page))
         right = "normal" if verdict_of(workspace, mistake) == "abnormal" else "abnormal"
-        page.keyboard.press("e")
+        press(page, "e")
         press(page, KEYS[right])
         expect(page.locator(".notice")).to_contain_text("Not saved yet. Why")
         press(page, "3")

@@ -12,6 +12,7 @@ from labeltool.profiles import Tolerances
 from labeltool.workflow import demo, local_rig
 from labeltool.workflow.create import create_workspace
 from labeltool.workflow.sorting import demo_line, gauging, line
+from tests.browser.driving import settled
 from tests.serving import App, eventually
 
 
@@ -99,6 +100,8 @@ def test_an_administrator_picks_a_thread_and_calibrates_from_a_pin(app, screws, 
     expect(page.get_by_label("Pitch, greatest")).to_have_count(1)  # The old fields stay until the run ends.
     for end in ("least", "greatest"):
         page.get_by_label(f"Pitch, {end}").fill("")
+        page.get_by_label(f"Pitch, {end}").blur()
+        settled(page)
     press(page, "Save the tolerances")
     eventually(lambda: screws.profile.tolerances.limits == {"diameter": Tolerances(thread="M6").diameter})
 

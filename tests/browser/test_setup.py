@@ -13,6 +13,7 @@ from labeltool.rig.simulator.specimens import specimen_at
 from labeltool.store.workspace import Workspace
 from labeltool.vision.colour import to_lab
 from labeltool.vision.decode import decode, encode_jpeg, encode_png
+from tests.browser.driving import settled
 from tests.charts import printed_chart
 from tests.serving import App, labeltool, rows_of
 
@@ -61,9 +62,12 @@ def box_pads_and_patches(page, size, pads, patches):
     use_tool(page, "Constant patches")
     for box in patches:
         drag(page, size, box)
+    settled(page)
     for number, name in enumerate(pads, 1):
         page.get_by_role("textbox", name=f"Pad {number}").click()
         page.keyboard.type(name)
+        page.keyboard.press("Enter")
+        settled(page)
 
 
 def name_levels(page, chart):

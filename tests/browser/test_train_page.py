@@ -5,7 +5,7 @@ from labeltool.learning.lessons import Classroom
 from labeltool.recipes import load_recipe
 from labeltool.records import unheard
 from labeltool.store import versions
-from tests.browser.driving import push
+from tests.browser.driving import settled
 from tests.serving import App
 
 SHORT = {"size": [64, 64], "epochs": 2, "epoch_steps": 2, "folds": 2, "runs": 1}
@@ -15,13 +15,17 @@ def test_a_papers_network_is_pushed_compared_and_trained_with_an_estimate_and_a_
     recipe = load_recipe("convnet3-4")
     short = recipe.model_copy(update={"settings": recipe.settings | SHORT})
     draft = making.train(Classroom(trained, short, unheard), unheard)
-    versions.add(trained, draft.manifest, draft.files)
+    versions.add(trained, draft.manifest, draft.files, draft.held_out)
     with App.serving(trained.folder) as app:
         page.goto(f"{app.url}/train")
         expect(page.get_by_text("How v2's training went")).to_be_visible()
-        push(page, "v2")
-        page.get_by_role("radio", name="All versions").click()
-        for name in ("convnet3-4", "pad-reader"):
+        page.get_by_label("Why").fill("Four steps teach it little")
+        page.keyboard.press("Enter")
+        settled(page)
+        page.get_by_role("button", name="Override").click()
+        expect(page.get_by_text("The rig runs v2")).to_be_visible()
+        page.get_by_role("radio", name="Versions").click()
+        for name in ("convnet3-4", "pad-reader", "Override. Four steps teach it little"):
             expect(page.get_by_role("cell", name=name)).to_be_visible()
         page.get_by_role("radio", name="Learning curve").click()
         expect(page.get_by_text("could still miss")).to_be_visible()
