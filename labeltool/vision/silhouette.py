@@ -27,6 +27,7 @@ _REACHES_A_PHOTO = 180
 _CODED = np.arange(256) / 255
 _FROM_SRGB = np.where(_CODED <= 0.04045, _CODED / 12.92, ((_CODED + 0.055) / 1.055) ** 2.4)
 """A lens blurs light, not sRGB values: halfway between two of those lies inside a dark part."""
+_TO_SRGB = np.rint(np.interp(_CODED, _FROM_SRGB, np.arange(256))).astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,12 @@ class Silhouette:
 
 def trace(photo: Rgb, *, linear: bool) -> Silhouette:
     grey = np.asarray(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), np.uint8)
+    if linear:
+        grey = _TO_SRGB[grey]
     reach = max(_LEAST_REACH_PX, max(grey.shape) // _REACHES_A_PHOTO)
     strip, to_photo = _level(grey, _locate(grey), margin=4 * reach)
     is_dark = strip[::3, ::3].mean() < np.median(np.concatenate([strip[0], strip[-1]]))
-    curve = _CODED if linear else _FROM_SRGB
-    mask, light = _mask(strip if is_dark else 255 - strip, reach), curve if is_dark else 1 - curve
+    mask, light = _mask(strip if is_dark else 255 - strip, reach), _FROM_SRGB if is_dark else 1 - _FROM_SRGB
     sides, ends = (
         (_edge(pixels, part, light, reach), _edge(pixels[::-1], part[::-1], light, reach))
         for pixels, part in ((strip, mask), (strip.T, mask.T))
