@@ -8,7 +8,7 @@ from labeltool.workflow import rights
 
 workspace = serving.current()
 header("Photos")
-adding, watched, exports = st.tabs(["Add", "Watched folder", "Export"])
+adding, watched, exports = st.tabs(["Add", "Watched folder", "Export"], on_change="rerun", key="photos_tab")
 with adding:
     with st.container():
         show_report()
@@ -17,7 +17,8 @@ with adding:
         with carrying_on():
             add_picked(workspace, picked)
             st.rerun()
-with watched:
-    exchange.watched_folder(workspace)
-with exports:
-    exchange.exports(workspace)
+# Only the open tab is drawn: each refresh of the watched folder would cancel the exports' downloads.
+for tab, show in ((watched, exchange.watched_folder), (exports, exchange.exports)):
+    if tab.open:
+        with tab:
+            show(workspace)
