@@ -18,6 +18,8 @@ from tests.serving import App, eventually
 from tests.specimens import say, specimen_of, verdict_of
 
 VERDICTS = {"n": "normal", "a": "abnormal"}
+WORKER_MS = 300_000
+"""The worker gives way to everything else, so it is slow beside another test."""
 
 # Notes which photo is really drawn as each key goes down, by its colour and not by anything that the deck claims.
 WITNESS = """addEventListener("keydown", (event) => {
@@ -210,8 +212,9 @@ def test_a_grid_labels_exactly_the_photos_that_were_set_and_undoes_them_in_one_s
     with App.serving(coloured.folder) as app:
         page.goto(f"{app.url}/label")
         page.get_by_role("radio", name="Grid of look-alikes").click()
-        expect(page.locator(".cell")).to_have_count(12)
+        expect(page.locator(READY)).to_be_visible(timeout=WORKER_MS)
         first = cells()
+        assert len(first) == 12
         for index in (0, 4, 4, 11):
             page.locator(".cell").nth(index).click()
         press(page, "Enter")

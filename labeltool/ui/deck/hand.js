@@ -60,6 +60,11 @@ export class Hand {
     return this.#ahead.length + (this.more ?? 0);
   }
 
+  /** The worker has put the photos in order at least once. */
+  get ordered() {
+    return this.#order !== null;
+  }
+
   upcoming(count) {
     return this.#ahead.slice(0, count);
   }
