@@ -133,7 +133,7 @@ class Monitor(BaseModel):
             if name in mm and tolerances.admit(mm):
                 self._follow(name, mm[name], limits)
         if self.rejects >= tolerances.rejects_in_a_row and not self.alarm:
-            message = f"{self.rejects} parts in a row were not good. Check the machine, the feed and the camera."
+            message = f"{self.rejects} parts in a row were not good. Check the tolerances, machine, feed and camera."
             self.alarm = Alarm(kind="rejects", message=message)
         return self.alarm
 

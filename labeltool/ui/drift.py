@@ -11,11 +11,11 @@ from labeltool.workflow.trust import checks
 def show_drift(workspace: Workspace) -> None:
     live, found = versions.live(workspace), checks.drift(workspace)
     if live is None:
-        st.caption("Drift is watched once a trained version is on the rig.")
+        st.caption("Changes in the photos' look are watched once the rig has used a trained version.")
     elif found is None:
         st.caption(f"Drift: there are too few photos that {live} has not learned from to say.")
     elif not found.changes:
-        st.markdown(f"✓ No drift: the last {found.compared} photos look like those that {live} learned from.")
+        st.markdown(f"✓ The last {found.compared} photos look like those that {live} learned from.")
     else:
         ways = "; ".join(f"{count} are {way}" for way, count in found.changes.items())
         st.warning(

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from labeltool.errors import LabeltoolError
 from labeltool.profiles import DIMENSIONS, THREADS, Calibration, Dimension, Limits, Tolerances
 from labeltool.store.workspace import Workspace
 from labeltool.ui.hardware import ask_for_photo, show_camera
@@ -15,7 +16,7 @@ from labeltool.workflow.sorting.gauging import Measured
 NAMES: dict[Dimension, str] = {"diameter": "Major diameter", "pitch": "Pitch", "length": "Overall length"}
 PIN, SCREW = "A gauge pin", "A screw of known size"
 PHOTO, KNOWNS = "calibration photo", "calibration references"
-LONGEST_MM = 1000.0
+SURPRISING_CHANGE = 0.1
 GAMMA = "Leave this for a webcam or a network camera. Tick it for an industrial camera whose gamma is off, or 1."
 
 
@@ -26,9 +27,9 @@ def edit_tolerances(workspace: Workspace) -> None:
         thread = st.selectbox("Thread", threads, threads.index(saved.thread or ""), format_func=_thread_name) or None
         shown = saved if thread in (saved.thread, None) else Tolerances(thread=thread, length=saved.length)
         limits = {name: _ask_limits(name, shown.limits.get(name), thread) for name in DIMENSIONS}
-        rejects = st.number_input("Suspend the line after so many rejects in a row", 2, 1000, saved.rejects_in_a_row)
+        rejects = st.text_input("Suspend the line after so many rejects in a row", str(saved.rejects_in_a_row))
         if st.button("Save the tolerances", type="primary", icon=":material/save:"):
-            attempt(lambda: gauging.save_tolerances(workspace, thread, limits, rejects), "The tolerances are saved.")
+            attempt(lambda: _save_tolerances(workspace, thread, limits, rejects), "The tolerances are saved.")
     with words:
         if workspace.profile.calibration is None:
             st.warning("Tolerances sort nothing until the camera is calibrated.", icon=":material/warning:")
@@ -41,18 +42,26 @@ def edit_tolerances(workspace: Workspace) -> None:
         )
 
 
+def _save_tolerances(
+    workspace: Workspace, thread: str | None, typed: dict[Dimension, tuple[str, str]], rejects: str
+) -> None:
+    limits = {name: (gauging.millimetres(low), gauging.millimetres(high)) for name, (low, high) in typed.items()}
+    if not rejects.strip().isdecimal():
+        raise LabeltoolError("Give the rejects in a row as a whole number.")
+    gauging.save_tolerances(workspace, thread, limits, int(rejects))
+
+
 def _thread_name(thread: str) -> str:
     return f"{thread} x {THREADS[thread][0]:g}, class 6g" if thread else "Another: I give the limits"
 
 
-def _ask_limits(name: Dimension, limits: Limits | None, thread: str | None) -> tuple[float | None, float | None]:
+def _ask_limits(name: Dimension, limits: Limits | None, thread: str | None) -> tuple[str, str]:
+    """In text fields, because a browser's number field drops a decimal comma: 3,9 becomes 39."""
     ends = {"least": limits.low if limits else None, "greatest": limits.high if limits else None}
     key = name if name == "length" else f"{name} {thread}"
-    for end, mm in ends.items():
-        st.session_state.setdefault(f"{key} {end}", mm)  # A field that is given a value of its own cannot be emptied.
     low, high = (
-        column.number_input(f"{NAMES[name]}, {end} (mm)", 0.0, LONGEST_MM, None, 0.001, "%.3f", key=f"{key} {end}")
-        for column, end in zip(st.columns(2), ends, strict=True)
+        column.text_input(f"{NAMES[name]}, {end} (mm)", "" if mm is None else f"{mm:.10g}", key=f"{key} {end}")
+        for column, (end, mm) in zip(st.columns(2), ends.items(), strict=True)
     )
     return low, high
 
@@ -114,9 +123,9 @@ def _ask_size(measured: Measured) -> None:
         }
         with st.container(horizontal=True, vertical_alignment="bottom"):
             name = st.selectbox("Dimension", list(sizes), format_func=sizes.__getitem__)
-            mm = st.number_input("True size (mm)", 0.0, LONGEST_MM, None, 0.001, "%.3f", width=150)
+            typed = st.text_input("True size (mm)", width=150)
         if st.form_submit_button("Add this reference", type="primary"):
-            st.session_state[KNOWNS].append(Known(found, name, mm or 0))
+            st.session_state[KNOWNS].append(Known(found, name, gauging.millimetres(typed) or 0))
             del st.session_state[PHOTO]
             st.rerun()
 
@@ -133,9 +142,10 @@ def _offer_to_save(workspace: Workspace, knowns: list[Known]) -> None:
                 del knowns[index]
                 st.rerun()
     calibration, old = calibrate(knowns), workspace.profile.calibration
-    change = f" That is {calibration.mm_per_px / old.mm_per_px - 1:+.2%} on the saved one." if old else ""
-    st.markdown(f"{_scale(calibration)}.{change}")
-    if st.button("Save the calibration", type="primary", icon=":material/save:"):
+    change = calibration.mm_per_px / old.mm_per_px - 1 if old else 0
+    st.markdown(f"{_scale(calibration)}." + (f" That is {change:+.2%} on the saved one." if old else ""))
+    is_meant = abs(change) < SURPRISING_CHANGE or st.checkbox("This large change is right: the camera or lens changed")
+    if st.button("Save the calibration", type="primary", icon=":material/save:", disabled=not is_meant):
         attempt(lambda: _save(workspace, knowns), "The calibration is saved.")
 
 

@@ -31,7 +31,7 @@ _EDGE_DOUBT_PX = 0.3
 """What is left of an edge pair's bias after calibration, at 95%."""
 _NO_THREAD = "No thread was found. Lay the screw on its side, with at least three turns in view on each edge."
 _UNEVEN = "The thread's two edges do not match. It may be damaged, dirty or hidden by a shadow."
-_NO_PIN = "This is not a plain pin: its sides are not straight and parallel."
+_NO_PIN = "This is not a plain pin: its sides are not straight and parallel. Is it a screw?"
 _BLURRED = "The photo is too blurred to measure. Focus the camera, and let the part come to rest."
 _SIGNS = (-1, 1)
 

@@ -66,9 +66,17 @@ def test_only_an_unlabelled_test_specimen_is_blind(screws, split):
 
 def test_tolerances_that_are_half_given_or_not_allowed_change_nothing(screws):
     before = screws.profile
-    for limits in ((20, None), (None, 20), (21, 20)):
-        with pytest.raises(LabeltoolError, match="Give the length"):
+    for limits in ((20, None), (None, 20), (21, 20), (20, 210)):
+        with pytest.raises(LabeltoolError, match="length"):
             gauging.save_tolerances(screws, "M6", {"length": limits}, 5)
     with pytest.raises(NotAllowedError):
         gauging.save_tolerances(screws.acting_as(Actor("A", Role.TECHNICIAN)), "M8", {}, 5)
     assert screws.profile == before
+
+
+def test_a_size_is_read_as_people_type_it():
+    assert {gauging.millimetres(typed) for typed in ("3.9", "3,9", " 3,900 ", "3.9 mm", "03.9MM")} == {3.9}
+    assert gauging.millimetres(" ") is None
+    for typed in ("-3.8", "1,000.5", "3 9", "nan", "1e3", "3.9 cm"):
+        with pytest.raises(LabeltoolError, match="is not a size"):
+            gauging.millimetres(typed)

@@ -19,9 +19,7 @@ CAPABLE_CPK = 1.33
 BEYOND = 0.2
 """A stray is drawn at most this share of the tolerance outside it, so that it does not squash the rest."""
 THREAD_LEVELS = {Verdict.NORMAL: 1, Verdict.UNSURE: 0.5, Verdict.ABNORMAL: 0}
-KEY = (
-    "By part number. Red lines: tolerance. Dashed: control limits. Orange: wear trend. ✕: out of tolerance, or failed."
-)
+KEY = "Red lines: the tolerance as it is now. Dashed: control limits. Orange: wear trend. ✕: outside it, or failed."
 
 
 def show_monitor(workspace: Workspace) -> None:
@@ -43,7 +41,7 @@ def _heading(title: str, figures: Sequence[str]) -> None:
 
 
 def _show_dimension(process: Process, span: Sequence[int]) -> None:
-    latest = f"{process.values[-1][1]:.3f} mm" if process.values else ""
+    latest = "{1:.3f} mm :gray[part {0}]".format(*process.values[-1]) if process.values else ""
     _heading(f"**{NAMES[process.name]}** &ensp; {latest}", _figures(process))
     limits = (process.limits.low, process.limits.high) if process.limits else ()
     lines = [Line(mm, f"{mm:.3f}", "limit") for mm in limits]
@@ -61,7 +59,7 @@ def _figures(process: Process) -> list[str]:
     if process.limits is None:
         return [":gray[No tolerance is set]"]
     if process.cpk is None:
-        return [f":gray[Cpk and trend after {LEAST_VALUES} parts]"]
+        return [f":gray[Cpk and trend after {LEAST_VALUES} parts with these settings]"]
     mark = ":green[:material/check:]" if process.cpk >= CAPABLE_CPK else ":orange[:material/warning:]"
     capability = f"{mark} Cpk **{process.cpk:.2f}**"
     if (trend := process.trend) is None:

@@ -1,5 +1,6 @@
 """Set the tolerances and the calibration. They reach the rig at once, with no retrain."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,10 @@ from labeltool.workflow.drafting import revised
 from labeltool.workflow.pictures import SCREEN_SIDE
 from labeltool.workflow.set_up import change_profile
 
+WIDEST = 2
+"""A greatest limit of more than this times the least is taken for a slip of the decimal point."""
+_MILLIMETRES = re.compile(r"(\d+[.,]?\d*|[.,]\d+) *(mm)?", re.IGNORECASE | re.ASCII)
+
 
 @dataclass(frozen=True)
 class Measured:
@@ -21,6 +26,15 @@ class Measured:
     """Under the saved calibration."""
     picture: bytes
     """A JPEG with the edges drawn."""
+
+
+def millimetres(typed: str) -> float | None:
+    """With a decimal point or a decimal comma. None for an empty field."""
+    if not typed.strip():
+        return None
+    if not (number := _MILLIMETRES.fullmatch(typed.strip())):
+        raise LabeltoolError(f"'{typed}' is not a size. Give it in millimetres, such as 5.974.")
+    return float(number[1].replace(",", "."))
 
 
 def measure_reference(workspace: Workspace, photo: bytes, *, pin: bool, linear: bool) -> Measured:
@@ -43,8 +57,7 @@ def save_tolerances(
     """A dimension whose limits are both None has none. Return the profile's new number."""
     given: dict[str, object] = {"thread": thread, "rejects_in_a_row": rejects_in_a_row}
     for name, (low, high) in limits.items():
-        if (low, high) != (None, None) and (low is None or high is None or low >= high):
-            raise LabeltoolError(f"Give the {name} a least value and a greater one, or leave both empty.")
+        _check_limits(name, low, high)
         given[name] = None if low is None else {"low": low, "high": high}
     profile = revised(workspace.profile, tolerances=given)
     if profile == workspace.profile:
@@ -62,6 +75,17 @@ def save_calibration(workspace: Workspace, knowns: Sequence[Known]) -> int:
 
 def remove_calibration(workspace: Workspace) -> int:
     return _calibrated(workspace, None, "calibration removed")
+
+
+def _check_limits(name: Dimension, low: float | None, high: float | None) -> None:
+    if low is None and high is None:
+        return
+    if low is None or high is None:
+        raise LabeltoolError(f"Give the {name} a least value and a greater one, or leave both empty.")
+    if low >= high:
+        raise LabeltoolError(f"The least {name}, {low:g} mm, must be below the greatest, {high:g} mm.")
+    if 0 < WIDEST * low < high:
+        raise LabeltoolError(f"A {name} of {low:g} to {high:g} mm would pass almost any part. Check the decimal point.")
 
 
 def _calibrated(workspace: Workspace, calibration: Calibration | None, what: str) -> int:
