@@ -24,12 +24,13 @@ from tests.serving import launch_chromium
 KEYS = 35
 STOPWATCH = """(deck, overlays) => {
   const times = (window.times = []);
+  let before = deck.dataset.photo; // The deck hears a key first, and has moved on by the time this does.
   addEventListener("keydown", ({ timeStamp }) => {
-    const before = deck.dataset.photo;
     const look = () => {
       const drawn = deck.querySelectorAll(".pane[data-drawn=true]").length >= overlays;
-      if (deck.dataset.photo && deck.dataset.photo !== before && drawn) times.push(performance.now() - timeStamp);
-      else requestAnimationFrame(look);
+      if (!deck.dataset.photo || deck.dataset.photo === before || !drawn) return requestAnimationFrame(look);
+      times.push(performance.now() - timeStamp);
+      before = deck.dataset.photo;
     };
     requestAnimationFrame(look);
   }, true);
