@@ -97,7 +97,7 @@ def _open(page: Page, title: str) -> float:
     link.hover()
     start = time.perf_counter()
     link.dispatch_event("click")
-    heading = f"h3:text-is('{title}')" if title != "Start" else "text=1. Capture"
+    heading = f"h3:has-text('{title}')" if title != "Start" else "text=Go to Review"
     for selector in (heading, NOT_RUNNING, DECKS.get(title, "body")):
         page.locator(selector).first.wait_for(state="attached")
     return time.perf_counter() - start

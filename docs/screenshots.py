@@ -10,7 +10,7 @@ from tests.browser.driving import go, press, push, retrain, showing
 from tests.serving import LABELTOOL, App, launch_chromium
 
 IMAGES = Path(__file__).with_name("images")
-LINE_RUNS_MS = 60_000
+WORKER_SETTLES_MS, LINE_RUNS_MS = 8000, 60_000
 
 
 def save(page: Page, name: str) -> None:
@@ -30,8 +30,9 @@ def tour_cartridges(page: Page) -> None:
     go(page, "Train")
     retrain(page, "v1")
     save(page, "train")
+    page.wait_for_timeout(WORKER_SETTLES_MS)
     go(page, "Label")
-    skip_to(page, "presumptive) Picked because")
+    skip_to(page, "presumptive)")
     save(page, "label")
     go(page, "Review")
     skip_to(page, "this label ▲")
@@ -42,18 +43,16 @@ def tour_cartridges(page: Page) -> None:
 def tour_screws(page: Page) -> None:
     go(page, "Train")
     retrain(page, "v1")
-    go(page, "Label")
-    page.get_by_role("radio", name="Grid").click()
-    while not (page.locator(".cell").count() and showing(page) and page.locator(".cell .abnormal").count()):
-        if page.locator(".cell").count():
-            press(page, "s")
-    save(page, "grid")
-    go(page, "Train")
     push(page, "v1")
     go(page, "Rig")
     page.get_by_role("button", name="Start the line").click()
     page.wait_for_timeout(LINE_RUNS_MS)
     save(page, "rig")
+    go(page, "Label")
+    page.get_by_role("radio", name="Grid").click()
+    expect(page.locator(".cell:visible")).to_have_count(12)
+    showing(page)
+    save(page, "grid")
 
 
 def main() -> None:
