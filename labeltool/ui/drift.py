@@ -13,7 +13,7 @@ def show_drift(workspace: Workspace) -> None:
     if live is None:
         st.caption("Changes in the photos' look are watched once the rig has used a trained version.")
     elif found is None:
-        st.caption(f"Drift: there are too few photos that {live} has not learned from to say.")
+        st.caption(f"There are too few new photos yet to say whether they look like those that {live} learned from.")
     elif not found.changes:
         st.markdown(f"✓ The last {found.compared} photos look like those that {live} learned from.")
     else:

@@ -19,7 +19,9 @@ CAPABLE_CPK = 1.33
 BEYOND = 0.2
 """A stray is drawn at most this share of the tolerance outside it, so that it does not squash the rest."""
 THREAD_LEVELS = {Verdict.NORMAL: 1, Verdict.UNSURE: 0.5, Verdict.ABNORMAL: 0}
-KEY = "Red lines: the tolerance as it is now. Dashed: control limits. Orange: wear trend. ✕: outside it, or failed."
+KEY = (
+    "Red lines: the tolerance as it is now. Dashed: control limits. Orange: wear trend. ✕: out of tolerance, or failed."
+)
 
 
 def show_monitor(workspace: Workspace) -> None:
