@@ -212,9 +212,9 @@ def test_a_grid_labels_exactly_the_photos_that_were_set_and_undoes_them_in_one_s
     with App.serving(coloured.folder) as app:
         page.goto(f"{app.url}/label")
         page.get_by_role("radio", name="Grid of look-alikes").click()
+        expect(page.locator(".cell")).to_have_count(12)
         expect(page.locator(READY)).to_be_visible(timeout=WORKER_MS)
         first = cells()
-        assert len(first) == 12
         for index in (0, 4, 4, 11):
             page.locator(".cell").nth(index).click()
         press(page, "Enter")
