@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from labeltool.errors import LabeltoolError
 from labeltool.learning.cells import ROUGHNESS, TRAITS, VIEWS, Cells
 from labeltool.learning.colours import spread_out, squared_distances
+from labeltool.learning.families import without_crowds
 from labeltool.learning.instances import FOLDS, Bags, learn
 from labeltool.learning.network import Network, any_abnormal, batches
 from labeltool.learning.novelty import SAMPLE, Novelty
@@ -97,6 +98,7 @@ class ColourReader(Network):
         progress(0, "Looking at the photos")
         generator = torch.Generator().manual_seed(seed)
         cells = torch.cat([self.cells(batch) for batch in batches(examples)])
+        examples, crowded = without_crowds(examples)
         families = torch.tensor([example.family for example in examples])
         self._choose_prototypes(cells, generator)
         for novelty, points, slack in self._oddities(cells):
@@ -108,6 +110,7 @@ class ColourReader(Network):
         bags = Bags(features, abnormal, families, self.settings.wrong_labels)
         sizes, steps = self.settings.sizes, self.settings.steps
         scorers, mix, unseen = learn(bags, sizes, steps, generator, lambda done: progress(done, "Learning the colours"))
+        unseen[crowded] = torch.nan
         self.held_out = any_abnormal(nn.functional.softplus(unseen.double())).float().numpy()
         self.weights.copy_(scorers.weights)
         self.bias.copy_(scorers.bias)

@@ -48,3 +48,10 @@ def test_pads_with_no_chart_are_learned_from_more_photos_than_are_held_at_once(m
     monkeypatch.setattr(instances, "CHUNK", 40)
     profile = chart(*(Pad(name=name, box=(0, 0, 8, 8)) for name in "abc"))
     assert accuracy(fitted(shifted_lot(100, seed=0), profile), shifted_lot(100, seed=1)) >= 0.97
+
+
+def test_one_large_group_does_not_widen_what_passes_for_familiar():
+    examples = crops(20, 20, seed=0)
+    network = fitted([replace(one, family=0) if one.family % 20 else one for one in examples], CROPS)
+    assert network.odd_cell.limit == pytest.approx(fitted(examples, CROPS).odd_cell.limit, rel=0.2)
+    assert np.isfinite(network.held_out).sum() == 1

@@ -145,6 +145,11 @@ def test_no_family_crosses_a_split():
         assert not {one.family for one in split.taught} & {one.family for one in split.held_out}
 
 
+def test_a_group_that_holds_most_of_a_verdict_is_learned_from():
+    examples = [replace(example, family=0) if example.family < 16 else example for example in crops(20, 20, seed=0)]
+    assert sum(example.abnormal for example in splits.hold_out(examples, seed=0).taught) >= 16
+
+
 def test_the_course_has_every_fold_run_and_epoch_and_progress_hears_every_step():
     heard = []
     course = trained(folds=5, runs=3, progress=lambda *report: heard.append(report)).course

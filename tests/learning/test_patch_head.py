@@ -160,3 +160,14 @@ def test_a_head_keeps_the_names_and_shapes_of_released_versions(learned):
         "scorer.linear": (193, 4),
         "scorer.bias": (4,),
     }
+
+
+@pytest.mark.parametrize("bad", [0, 8])
+def test_defects_score_as_high_when_one_group_holds_all_but_one_of_the_good_parts(bad):
+    examples, new = parts(30, bad), parts(0, 8, seed=1)
+    for one in examples[:10]:
+        one.pixels[0] = -one.pixels[0]  # A harmless look, which the one part outside the group does not have.
+    grouped = [replace(one, family=0) if one.family < 29 else one for one in examples]
+    head, held_out = fit(grouped)
+    assert logits(head, new).mean() == pytest.approx(logits(fit(examples)[0], new).mean(), rel=0.25)
+    assert np.isnan(held_out).tolist() == [one.family == 0 for one in grouped]

@@ -1,5 +1,6 @@
 """Which examples each training learns from and is judged on. Copies are made afterwards, so none crosses a split."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -30,9 +31,16 @@ def folds(examples: Sequence[Example], count: int, seed: int) -> list[Split]:
 
 
 def hold_out(examples: Sequence[Example], seed: int) -> Split:
-    """Set a fifth aside, unless the rarer class cannot spare it."""
+    """Set a fifth aside, unless the rarer class cannot spare it. One large family can make a fold far more."""
     splits = folds(examples, HELD_OUT_ONE_IN, seed) if _rarer_families(examples) >= HELD_OUT_ONE_IN else []
-    return next((split for split in splits if _rarer_families(split.held_out)), Split(examples))
+    return next(
+        (split for split in splits if _rarer_families(split.held_out) and _teaches_most(split)), Split(examples)
+    )
+
+
+def _teaches_most(split: Split) -> bool:
+    taught, held_out = (Counter(one.abnormal for one in side) for side in (split.taught, split.held_out))
+    return taught >= held_out
 
 
 def _rarer_families(examples: Sequence[Example]) -> int:

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from labeltool.errors import LabeltoolError
+from labeltool.learning.families import specimens_of, without_crowds
 from labeltool.learning.patches.bank import BANK, DIMENSIONS, cover
 from labeltool.learning.patches.head import PatchHead
 from labeltool.learning.patches.scorer import Labels, Scorer, deal, telling_photos, train_scorer
@@ -30,8 +31,9 @@ Samples = Sequence[Example]
 def fit_head(head: PatchHead, samples: Samples, *, seed: int, progress: Progress) -> Tensor:
     """Replace all its state with what these photos teach. At least two must be normal; none need be abnormal.
 
-    Gives each photo's logit had its family been left out, or NaN if one family holds all of a verdict.
+    Gives each photo's logit had its family been left out, or NaN if too little would be left.
     """
+    samples, crowded = without_crowds(samples)
     abnormal = _abnormal(samples)
     if (~abnormal).sum() < 2:
         raise LabeltoolError("Training needs at least two normal parts to compare with. Label about twenty.")
@@ -44,6 +46,7 @@ def fit_head(head: PatchHead, samples: Samples, *, seed: int, progress: Progress
         unseen = _fit_threshold(head, search.farthest.distances.amax(dim=1), abnormal)
         if abnormal.any():
             unseen = _fit_defects(head, samples, search, pooled, staged(progress, 0.7, 1))
+    unseen[crowded] = torch.nan
     return unseen if _splits(samples, set(abnormal.tolist())) else unseen.fill_(torch.nan)
 
 
@@ -146,8 +149,8 @@ def _folds(samples: Samples) -> Tensor:
 
 def _views(samples: Samples) -> Tensor:
     by_specimen: dict[int, list[int]] = {}
-    for index, sample in enumerate(samples):
-        by_specimen.setdefault(-1 - index if sample.specimen is None else sample.specimen, []).append(index)
+    for index, specimen in enumerate(specimens_of(samples)):
+        by_specimen.setdefault(specimen, []).append(index)
     return pad_sequence([torch.tensor(views) for views in by_specimen.values()], batch_first=True, padding_value=-1)
 
 
