@@ -103,8 +103,9 @@ class Line:
         if alarm := self._logbook.memory.alarm:
             raise RigError(f"Acknowledge the alarm first. {alarm.message}")
         real_board = self._hardware.need_board().status().port != SIMULATOR
-        if real_board and any(camera.simulated for camera in self._hardware.cameras):
-            raise RigError("A simulated camera cannot sort real parts. Choose a real one.")
+        if real_board and not all(camera.live for camera in self._hardware.cameras):
+            raise RigError("A simulator, a folder or a video file cannot sort real parts. Choose a real camera.")
+        self._hardware.camera()
         self._outbox.check_room()
 
     def _run(self) -> None:

@@ -16,7 +16,7 @@ from labeltool.profiles import Profile, Tolerances
 from labeltool.records import Reading, Verdict
 from labeltool.rig import judging, logbook
 from labeltool.rig.board import Board
-from labeltool.rig.camera import Shot
+from labeltool.rig.camera import Shot, open_camera
 from labeltool.rig.hardware import Hardware
 from labeltool.rig.messages import Order
 from labeltool.rig.simulator import Screw
@@ -244,6 +244,23 @@ def test_by_hand_nothing_reaches_good_and_the_belt_is_cleared_before_the_next_st
     rig.line.start()
     with pytest.raises(RigError, match="Stop it first"):
         rig.line.set_by_hand(Manual(gate=Bin.GOOD))
+
+
+@pytest.mark.parametrize("source", ["simulator:screw", "{}", "{}/recorded.avi"])
+def test_real_parts_are_not_sorted_by_pictures_of_other_parts(rig, source):
+    (rig.folder / "recorded.avi").touch()
+    with closing(open_camera(source.format(rig.folder))) as camera:
+        rig.board.close()
+        rig.cameras, rig.board = [camera], Board("COM3", lambda name: rig.port)
+        rig.restart()
+        with closing(rig.board), pytest.raises(RigError, match="cannot sort real parts"):
+            rig.line.start()
+
+
+def test_the_line_does_not_start_without_a_camera(rig):
+    rig.cameras.clear()
+    with pytest.raises(RigError, match="no camera"):
+        rig.line.start()
 
 
 def test_a_cartridge_station_takes_one_lit_photo_a_press_and_has_no_line(rig):

@@ -28,6 +28,8 @@ class Camera(Protocol):
     description: str
     """For people to read, so it never holds a password."""
     simulated: bool
+    live: bool
+    """It shows what is really there now, and is neither a simulation nor a recording."""
     caution: str | None
     """What makes its photos less repeatable than they should be."""
 

@@ -12,7 +12,7 @@ from labeltool.vision.decode import MAX_FILE_BYTES, PHOTO_SUFFIXES, decode
 
 
 class FolderCamera:
-    simulated = False
+    simulated = live = False
     caution: str | None = None
 
     def __init__(self, folder: Path) -> None:

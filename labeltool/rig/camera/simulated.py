@@ -21,7 +21,7 @@ Truth = TypeVar("Truth")
 
 class SimulatedCamera(ABC, Generic[Truth]):
     description = "Simulator"
-    simulated = True
+    simulated, live = True, False
     caution: str | None = None
     specimen: Truth
     """The truth about what is on view."""

@@ -47,6 +47,7 @@ class VideoCamera:
         self.description = _describe(source)
         self.caution: str | None = None
         self._source = source
+        self.live = not _is_recording(source)
         self._to_lock, self._locked = threading.Event(), threading.Event()
         self._closed = threading.Event()
         self._arrival = threading.Condition()
@@ -117,7 +118,8 @@ class VideoCamera:
                 self._trouble = ABSENT
                 return
             self._trouble = FROZEN if self._trouble == FROZEN else SILENT
-            if "://" not in self._source and not self._source.isdecimal() and Path(self._source).is_file():
+            self.live = not _is_recording(self._source)  # The file may be newer than the rig.
+            if not self.live:
                 self._play(video)
             else:
                 self._drain(video)
@@ -175,6 +177,10 @@ class VideoCamera:
             self._count += 1
             self._arrival.notify_all()
         return True
+
+
+def _is_recording(source: str) -> bool:
+    return "://" not in source and not source.isdecimal() and Path(source).is_file()
 
 
 def _open(source: str) -> cv2.VideoCapture:
