@@ -49,7 +49,8 @@ class Logbook:
     def add_judgement(self, part: Part, settings: Settings) -> Part:
         """Return it with the alarm that it raised, if it did."""
         profile, monitor = settings.profile, self.memory.monitor
-        if raised := monitor.feed(part.mm, profile.tolerances, profile.calibration, good=shows_no_fault(part)):
+        good = shows_no_fault(part)
+        if raised := monitor.feed(part.mm, profile.tolerances, profile.calibration, good=good, why=part.why):
             part = part.model_copy(update={"alarm": Alarm(uid=uuid4().hex, at=now(), **raised.model_dump())})
         with self._outbox.writing():
             self._outbox.hold_part(_astray(part, INTERRUPTED))

@@ -1,5 +1,7 @@
 """Control charts for single values in time order: limits, run rules, capability, the wear trend and the monitor."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import sqrt
@@ -118,22 +120,31 @@ class Monitor(BaseModel):
     alarm: Alarm | None = None
     """It stands until it is acknowledged."""
     rejects: int = 0
+    reasons: list[str] = []
+    """Of the rejects in the present row."""
     tracks: dict[Dimension, _Track] = {}
     under: tuple[Tolerances, Calibration | None] | None = None
 
     def feed(
-        self, mm: Mapping[Dimension, float], tolerances: Tolerances, calibration: Calibration | None, *, good: bool
+        self,
+        mm: Mapping[Dimension, float],
+        tolerances: Tolerances,
+        calibration: Calibration | None,
+        *,
+        good: bool,
+        why: str | None = None,
     ) -> Alarm | None:
         """Take one part, and return the alarm that stands. New tolerances or a new calibration start a new baseline."""
         if self.under != (tolerances, calibration):
             self.under, self.tracks = (tolerances, calibration), {}
-        self.rejects = 0 if good else self.rejects + 1
+        self._count(good, why, tolerances.rejects_in_a_row)
         for name, limits in tolerances.limits.items():
             # A stray part of another size says nothing about the tool. It counts as a reject.
             if name in mm and tolerances.admit(mm):
                 self._follow(name, mm[name], limits)
         if self.rejects >= tolerances.rejects_in_a_row and not self.alarm:
-            message = f"{self.rejects} parts in a row were not good. Check the tolerances, machine, feed and camera."
+            found = f"{self.rejects} parts in a row were not good.{_commonest(self.reasons)}"
+            message = f"{found} Check the tolerances, machine, feed and camera."
             self.alarm = Alarm(kind="rejects", message=message)
         return self.alarm
 
@@ -141,7 +152,13 @@ class Monitor(BaseModel):
         """After a drift the tool may have been changed, so the next parts make a new baseline."""
         if self.alarm and self.alarm.kind == "drift":
             self.tracks = {}
-        self.alarm, self.rejects = None, 0
+        self.alarm, self.rejects, self.reasons = None, 0, []
+
+    def _count(self, good: bool, why: str | None, most: int) -> None:
+        if good:
+            self.rejects, self.reasons = 0, []
+        else:
+            self.rejects, self.reasons = self.rejects + 1, [*self.reasons, why][-most:] if why else self.reasons
 
     def _follow(self, name: Dimension, value: float, limits: Limits) -> None:
         track = self.tracks.setdefault(name, _Track())
@@ -150,3 +167,13 @@ class Monitor(BaseModel):
             way, limit = ("grown", limits.high) if shift > 0 else ("shrunk", limits.low)
             moved = f"The {name} has {way} by {abs(shift):.3f} mm, to {track.average:.3f}"
             self.alarm = Alarm(kind="drift", message=f"{moved}; its limit is {limit:.3f}. Check the tool for wear.")
+
+
+def _commonest(reasons: Sequence[str]) -> str:
+    """Reasons that differ only in their numbers are one, and the latest of them is quoted."""
+    if not reasons:
+        return ""
+    kinds = [re.sub(r"\d+", "0", reason) for reason in reasons]
+    kind, count = Counter(kinds).most_common(1)[0]
+    latest = dict(zip(kinds, reasons, strict=True))[kind]
+    return f" The commonest reason, for {count} of them: {latest}"

@@ -200,6 +200,7 @@ def test_an_alarm_suspends_the_line_across_a_restart_until_that_alarm_is_acknowl
     rig.restart()
     status = rig.line.status()
     assert (status.state, status.alarm) == ("suspended", rig.parts[-1].alarm)
+    assert f"for 2 of them: {rig.parts[-1].why}" in status.alarm.message
     for refused in (rig.line.start, lambda: rig.line.acknowledge("another")):
         with pytest.raises(RigError, match=r"[Aa]cknowledge"):
             refused()

@@ -89,6 +89,14 @@ def test_only_an_unbroken_run_of_rejects_raises_the_alarm_and_it_keeps_the_basel
     assert feed(monitor, steady(30, 5.93)).kind == "drift"
 
 
+def test_the_rejects_alarm_names_the_commonest_reason_of_this_row_whatever_its_numbers():
+    monitor = Monitor()
+    earlier = ["Blurred."] * 4
+    for why in [*earlier, None, "Blurred.", "It is 6.21 mm.", "It is 10.3 mm.", "It is 6.25 mm.", "Blurred."]:
+        alarm = monitor.feed({}, M6, None, good=not why, why=why)
+    assert "for 3 of them: It is 6.25 mm. Check" in alarm.message
+
+
 def test_strays_of_another_size_move_no_average_even_where_they_are_in_tolerance():
     monitor = Monitor()
     for mm in [{"diameter": 5.88, "pitch": 1.0}] * 200 + [{"diameter": 6.2, "pitch": 1.019}] * 4:
