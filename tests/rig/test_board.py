@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import time
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
@@ -144,10 +145,20 @@ def test_noise_and_other_commands_replies_are_passed_over(noise):
     assert Link(Scripted(noise, b"\n", reply(-1, 9), reply(0, 3))).ask("STATUS")[1].lights == 3
 
 
-@given(words=st.lists(st.sampled_from(["ok", "1", "2", "0", "99", "-1", "idle", "", "1e3"]), max_size=13))
-def test_a_well_framed_reply_that_is_no_report_asks_for_a_flash(words):
+@pytest.mark.parametrize("wrong", [[], ["0", "0"], [""], ["256"], ["-1"], ["+1"], ["1_0"], ["1e1"], ["x"]])
+def test_a_well_framed_reply_with_any_one_word_wrong_asks_for_a_flash(wrong):
+    sound = ["1", "idle", "15", "255", "255", "4", "1", "1", "4", "255"]
+    assert Link(Scripted(lambda sequence: frame(sequence, "ok", *sound))).ask("STATUS")[1].gate == 4
+    for place in range(len(sound)):
+        words = [*sound[:place], *wrong, *sound[place + 1 :]]
+        with pytest.raises(BoardError, match="labeltool flash"):
+            Link(Scripted(lambda sequence, words=words: frame(sequence, "ok", *words))).ask("STATUS")
+
+
+@given(text=st.text(st.characters(min_codepoint=32, max_codepoint=126, exclude_characters="*"), max_size=45))
+def test_any_well_framed_text_asks_for_a_flash(text):
     with pytest.raises(BoardError, match="labeltool flash"):
-        Link(Scripted(lambda sequence: frame(sequence, "ok", *words, "x"))).ask("STATUS")
+        Link(Scripted(lambda sequence: frame(sequence, "ok 1", text))).ask("STATUS")
 
 
 @given(place=st.integers(0, 22), byte=st.integers(0, 255))
@@ -171,6 +182,8 @@ def test_flash_hands_avrdude_the_compiled_sketch_and_never_guesses_a_port(firmwa
 
 
 def test_flash_says_what_is_wrong(firmware, tmp_path, monkeypatch):
+    (tmp_path / "avrdude").symlink_to(shutil.which("false"))  # It fails without a word.
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     with pytest.raises(BoardError, match="was not flashed"):
         flash(str(tmp_path / "absent"))
     monkeypatch.setenv("PATH", str(tmp_path))

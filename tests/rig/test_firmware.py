@@ -202,6 +202,17 @@ def test_a_flood_of_commands_does_not_hold_up_the_stop_button(simavr):
     assert (bench.pins.feed, bench.pins.sort) == (0, 0)
 
 
+def test_raw_noise_of_any_length_gets_no_reply_and_changes_nothing(bench):
+    rng = random.Random(0)
+    bench.hold_a_part()
+    before = bench.do("LIGHT 5")
+    for length in [*range(36, 46), 63, 64, 65, 255, 256, 257, 1000]:
+        for noise in (rng.randbytes(length), bytes(rng.choices(b"0123456789 *SORT%", k=length))):
+            assert bench.wait(length // 5, noise + b"\n") == b""
+            assert bench.do("STATUS") == before
+    assert bench.shows(0, 0, SHUT)
+
+
 def fuzzed_line(rng, sequence):
     """A command that is sound, or well framed nonsense, or damaged on its way. No move in it ends by itself."""
     name = rng.choice([*BOUNDS, "ARM", "FEED", "SORT"])

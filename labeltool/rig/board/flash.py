@@ -48,8 +48,8 @@ def _only_uno() -> str:
 
 def _run(command: list[str], folder: Path, failure: str) -> None:
     try:
-        subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True, timeout=TOOL_WAIT_S)
+        subprocess.run(command, cwd=folder, capture_output=True, errors="replace", check=True, timeout=TOOL_WAIT_S)
     except subprocess.TimeoutExpired as error:
         raise BoardError(failure) from error
     except subprocess.CalledProcessError as error:
-        raise BoardError(f"{failure}\n{error.stderr.strip().splitlines()[0]}") from error
+        raise BoardError("\n".join([failure, *error.stderr.strip().splitlines()[:1]])) from error

@@ -17,6 +17,9 @@ HALTS = {
     "jam": "A part is stuck at the sensor. Take it out, and check the sorting belt.",
 }
 
+_ARMED = ("idle", "feeding", "held", "rolling", "carrying")
+_MOST = (15, 255, 255, 4, 1, 1, 4, 255)
+"""Of each number in a report."""
 _LINE = re.compile(rb"(([0-9]{1,5})(?: ([ -)+-~]*))?)\*([0-9A-F]{4})")
 
 
@@ -37,8 +40,11 @@ class Report:
     @classmethod
     def from_words(cls, words: list[str]) -> Self:
         """Raises `ValueError` unless they are a report's."""
-        state, lights, feed, sort, gate, sensor, button, delivered, strays = words
-        return cls(state, *map(int, (lights, feed, sort, gate, sensor, button, delivered, strays)))
+        state, *numbers = words
+        bounded = all(word.isdecimal() and int(word) <= most for word, most in zip(numbers, _MOST, strict=True))
+        if not bounded or state not in (*_ARMED, *HALTS):
+            raise ValueError(f"{words} is no report.")
+        return cls(state, *map(int, numbers))
 
 
 def frame(*words: object) -> bytes:
