@@ -4,7 +4,9 @@ import logging
 import threading
 from contextlib import suppress
 
-from labeltool.errors import LabeltoolError, RigError
+from pydantic import ValidationError
+
+from labeltool.errors import LabeltoolError, RigError, StoreError, in_words
 from labeltool.line_records import Bin, LineStatus, Manual, Settings
 from labeltool.rig.board import BoardError
 from labeltool.rig.cycle import Cycle
@@ -26,8 +28,9 @@ class Line:
 
     def __init__(self, hardware: Hardware, models: Models, outbox: Outbox) -> None:
         self._hardware, self._models, self._outbox, self._logbook = hardware, models, outbox, Logbook(outbox)
-        saved = outbox.note(_SETTINGS)
-        self.settings = Settings.model_validate_json(saved) if saved else None
+        self.settings: Settings | None = None
+        with suppress(ValidationError):  # There are none, or they are another release's. The app sends them again.
+            self.settings = Settings.model_validate_json(outbox.note(_SETTINGS) or "")
         self._cycle = Cycle(hardware, outbox, self._logbook)
         self._changing, self._stopping = threading.Lock(), threading.Event()
         self._thread = threading.Thread()
@@ -57,6 +60,7 @@ class Line:
             if self._thread.is_alive():
                 return
             self._check_ready()
+            self._outbox.release_parts()
             self._command("STOP")
             self._command("ARM")
             self._why = None
@@ -112,14 +116,15 @@ class Line:
         try:
             while not self._stopping.is_set() and not self._logbook.memory.alarm and self.settings:
                 self._next_part(self.settings)
-        except LabeltoolError as error:
-            self._why = str(error)
+        except (LabeltoolError, OSError) as error:
+            self._why = in_words(error)
         except Exception:
             logger.exception("The line stopped.")
             self._why = "The line stopped because of a fault in the rig. The rig's log has more."
         finally:
             self._halt()
-            self._outbox.release_parts()
+            with suppress(StoreError):  # The disk is full. Starting the line or the rig releases them.
+                self._outbox.release_parts()
 
     def _next_part(self, settings: Settings) -> None:
         self._outbox.check_room()

@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
-from labeltool.errors import LabeltoolError
+from labeltool.errors import LabeltoolError, in_words
 from labeltool.line_records import Timing
 from labeltool.records import Capture, now
-from labeltool.rig.board import BoardError
+from labeltool.rig.board import BoardError, Report
 from labeltool.rig.camera import Shot
 from labeltool.rig.hardware import Hardware
 from labeltool.rig.line import Line
@@ -22,6 +22,7 @@ from labeltool.vision.decode import encode_jpeg
 
 PARCELS_AT_ONCE = 50
 WATCH_S = 0.5
+MISSED = "The last press of the trigger took no photo."
 
 logger = logging.getLogger(__name__)
 
@@ -31,9 +32,10 @@ class Station:
         self.folder, self.hardware = folder, hardware or Hardware()
         self.outbox, self.models = Outbox(folder), Models(folder)
         self.line = Line(self.hardware, self.models, self.outbox)
+        self._missed: tuple[str, ...] = ()
 
     def status(self) -> Status:
-        cameras, model = self.hardware.cameras, self.models.current
+        cameras, model, line = self.hardware.cameras, self.models.current, self.line.status()
         return Status(
             camera=cameras[0].description if cameras else None,
             cameras=tuple(camera.description for camera in cameras),
@@ -42,7 +44,7 @@ class Station:
             digest=model.classifier.digest if model.classifier else None,
             trial=model.trial,
             waiting=self.outbox.count(),
-            line=self.line.status(),
+            line=line.model_copy(update={"cautions": (*self._missed, *line.cautions)}),
             settings=self.line.settings.digest if self.line.settings else None,
         )
 
@@ -81,22 +83,37 @@ class Station:
 
     def follow_trigger(self, stopped: threading.Event) -> None:
         """At a cartridge station, each closing of the switch on the sensor's pin takes one photo."""
-        board = self.hardware.need_board()
+        board, closed = self.hardware.need_board(), True  # A switch that is found closed was not pressed.
         while not stopped.is_set():
             try:
-                if board.wait_for(lambda now: not now.sensor, WATCH_S) and board.wait_for(
-                    lambda now: now.sensor, WATCH_S
-                ):
+                if board.wait_for(_released if closed else _pressed, WATCH_S) and (closed := not closed):
                     self._triggered()
             except BoardError:
+                closed = True
                 stopped.wait(WATCH_S)
-            except LabeltoolError as error:
-                logger.warning("The trigger took no photo. %s", error)
 
     def _triggered(self) -> None:
-        if self.line.settings and self.line.settings.profile.kind == "cartridge":
-            time.sleep(self._timing().settle_ms / 1000)
+        """Nobody waits for an answer, so a failure is shown until the next press."""
+        if not self.line.settings or self.line.settings.profile.kind != "cartridge":
+            return
+        time.sleep(self._timing().settle_ms / 1000)
+        try:
             self.capture(Order())
+            self._missed = ()
+        except (LabeltoolError, OSError) as error:
+            logger.warning("%s %s", MISSED, in_words(error))
+            self._missed = (f"{MISSED} {in_words(error)}",)
+        except Exception:
+            logger.exception(MISSED)
+            self._missed = (f"{MISSED} The rig's log has more.",)
 
     def _timing(self) -> Timing:
         return self.line.settings.timing if self.line.settings else Timing()
+
+
+def _pressed(report: Report) -> bool:
+    return bool(report.sensor)
+
+
+def _released(report: Report) -> bool:
+    return not report.sensor

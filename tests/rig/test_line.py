@@ -4,6 +4,7 @@ import itertools
 import threading
 from contextlib import closing
 from functools import cache
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -230,6 +231,22 @@ def test_a_full_outbox_stops_the_line_and_drops_nothing(rig, monkeypatch):
     rig.station.outbox.check_room()
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_a_full_disk_stops_the_line_in_plain_words_and_the_part_in_hand_keeps_its_record(rig):
+    # It holds for the connection of the line's thread, and SQLite then refuses every write.
+    add_view = rig.station.outbox.add_view
+    rig.station.outbox.add_view = lambda *view: rig.station.outbox._db.run("PRAGMA query_only = ON") + add_view(*view)
+    assert rig.sort(GOOD, GOOD) == [] and "disk has room" in rig.line.status().why
+    del rig.station.outbox.add_view
+    assert rig.run_until(2) == [part.bin for part in rig.parts] == [Bin.REVIEW, Bin.GOOD]
+
+
+def test_settings_that_cannot_be_read_do_not_keep_the_rig_from_starting(rig):
+    rig.station.outbox.set_note("settings", TIMING)
+    rig.restart()
+    assert rig.station.status().settings is None
+
+
 def test_by_hand_nothing_reaches_good_and_the_belt_is_cleared_before_the_next_start(rig):
     rig.load(LARGE, GOOD)
     rig.line.set_by_hand(Manual(lights=3, gate=Bin.GOOD))
@@ -279,3 +296,13 @@ def test_a_cartridge_station_takes_one_lit_photo_a_press_and_has_no_line(rig):
     stopped.wait(0.5)
     stopped.set()
     assert [pins.lights for pins in rig.cameras[0].seen] == [15, 15]
+
+
+@pytest.mark.parametrize("failure", [CameraError("It is frozen."), ZeroDivisionError()])
+def test_a_press_that_takes_no_photo_is_shown_until_one_does(rig, failure):
+    rig.line.configure(Settings(profile=Profile(kind="cartridge", name="Cups"), timing=TIMING))
+    rig.cameras[0].meanwhile = Mock(side_effect=[failure, None])
+    rig.station._triggered()
+    assert "took no photo" in rig.station.status().line.cautions[0]
+    rig.station._triggered()
+    assert (rig.station.status().line.cautions, rig.station.outbox.count()) == ((), 1)
