@@ -6,14 +6,15 @@ import zipfile
 from contextlib import suppress
 from io import BytesIO
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from labeltool.errors import LabeltoolError
 from labeltool.profiles import built_in_profiles, load_profile
-from labeltool.rig.classifier import Classifier
+from labeltool.rig.models import Models
 from labeltool.store import versions
-from labeltool.store.bundle import MANIFEST, Bundle, digest_of
+from labeltool.store.bundle import MANIFEST, digest_of
 from labeltool.store.workspace import Workspace
 from labeltool.vision.prepare import Preparer
 from tests.specimens import tiny_png
@@ -54,27 +55,42 @@ def test_a_profile(tmp_path_factory, text, data):
         assert preparer.prepare(tiny_png(0)).pixels.shape[:2] == preparer.shape
 
 
-def install(archive, digest):
-    bundle = Bundle.in_archive(archive, digest)
-    files = bundle.rig_files()
-    Classifier(bundle).check_samples(bundle)
-    return files
+@pytest.fixture(scope="module")
+def rig_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("rig")
+
+
+@pytest.fixture(scope="module")
+def models(rig_folder):
+    return Models(rig_folder)
+
+
+def push(models, rig_folder, archive, digest, files):
+    """The rig then has exactly these files, or else has refused and is as it was."""
+    before = models.current, sorted(rig_folder.rglob("*"))
+    try:
+        models.install(archive, digest, trial=False)
+    except LabeltoolError:
+        assert (models.current, sorted(rig_folder.rglob("*"))) == before
+    else:
+        assert models.current.classifier.digest == digest
+        assert {path.name: path.read_bytes() for path in rig_folder.glob("models/*/*")} == files
 
 
 @settings(max_examples=150)
 @given(st.data())
-def test_a_damaged_archive(trained_folder, data):
+def test_a_damaged_archive(trained_folder, models, rig_folder, data):
     bundle = versions.bundle(Workspace(trained_folder), "v1")
     archive = bytearray(bundle.archive())
     # Nearly all of it is content, which the hashes cover. The zip's own records are at its ends.
     for place in data.draw(st.lists(st.integers(-600, 60), min_size=1, max_size=3)):
         archive[place] = data.draw(st.integers(0, 255))
-    with suppress(LabeltoolError):
-        assert Bundle.in_archive(bytes(archive), bundle.digest).rig_files() == bundle.rig_files()
+    length = data.draw(st.just(len(archive)) | st.integers(0, len(archive)))
+    push(models, rig_folder, bytes(archive[:length]), bundle.digest, bundle.rig_files())
 
 
 @given(st.data())
-def test_a_manifest_with_any_value_changed(trained_folder, data):
+def test_a_manifest_with_any_value_changed(trained_folder, models, rig_folder, data):
     files = versions.bundle(Workspace(trained_folder), "v1").rig_files()
     holder = manifest = json.loads(files[MANIFEST])
     while True:
@@ -87,5 +103,4 @@ def test_a_manifest_with_any_value_changed(trained_folder, data):
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in files.items():
             archive.writestr(name, content)
-    with suppress(LabeltoolError):
-        assert install(buffer.getvalue(), digest_of(files[MANIFEST])) == files
+    push(models, rig_folder, buffer.getvalue(), digest_of(files[MANIFEST]), files)
