@@ -27,11 +27,10 @@ class Credentials:
 
     @classmethod
     def kept_in(cls, folder: Path) -> Self | None:
-        """None unless both the token and the certificate are there."""
-        token, certificate, key = (folder / _FOLDER / name for name in ("token", "certificate.pem", "key.pem"))
-        if not all(path.is_file() and path.read_text().strip() for path in (token, certificate, key)):
-            return None
-        return cls(token.read_text().strip(), Identity(certificate, key))
+        """None unless both the token and the certificate are there and whole."""
+        kept, identity = folder / _FOLDER / "token", Identity.in_folder(folder / _FOLDER)
+        token = kept.read_text("ascii", "replace").strip() if kept.is_file() else ""
+        return cls(token, identity) if token and identity.is_sound() else None
 
     @classmethod
     def make_in(cls, folder: Path) -> Self:

@@ -1,10 +1,12 @@
 """A certificate that a machine makes for itself, for TLS on a network with no authority to sign one."""
 
 import ipaddress
+import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Self
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -23,10 +25,22 @@ class Identity:
     certificate: Path
     key: Path
 
+    @classmethod
+    def in_folder(cls, folder: Path) -> Self:
+        return cls(folder / "certificate.pem", folder / "key.pem")
+
     @property
     def fingerprint(self) -> str:
         """SHA-256, as a browser shows it."""
         return fingerprint(self.certificate.read_text())
+
+    def is_sound(self) -> bool:
+        """Both are there and whole, and belong together."""
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(self.certificate, self.key, password="")
+        except (FileNotFoundError, ssl.SSLError):
+            return False
+        return True
 
 
 def fingerprint(pem: str) -> str:
@@ -34,10 +48,10 @@ def fingerprint(pem: str) -> str:
 
 
 def self_signed(folder: Path, names: Sequence[str]) -> Identity:
-    """The one kept in this folder, made again only if it lacks one of these host names or addresses, or is ending."""
-    identity = Identity(folder / "certificate.pem", folder / "key.pem")
+    """The one kept in this folder, made again only if it is damaged or ending, or lacks one of these names."""
+    identity = Identity.in_folder(folder)
     wanted = [_alternative_name(name) for name in names]
-    if not (identity.certificate.is_file() and identity.key.is_file() and _serves(identity.certificate, wanted)):
+    if not (identity.is_sound() and _serves(identity.certificate, wanted)):
         key = ec.generate_private_key(ec.SECP256R1())
         identity.certificate.unlink(missing_ok=True)  # So that a crash never leaves it beside another key.
         _write_key(identity.key, key)

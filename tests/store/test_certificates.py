@@ -30,3 +30,10 @@ def test_a_certificate_is_kept_until_it_lacks_a_name(tmp_path):
     first = self_signed(tmp_path, ["bench-pc", "localhost"]).fingerprint
     assert self_signed(tmp_path, ["localhost"]).fingerprint == first
     assert self_signed(tmp_path, ["localhost", "::1"]).fingerprint != first
+
+
+@pytest.mark.parametrize("damaged", ["certificate.pem", "key.pem"])
+def test_a_damaged_one_is_made_again(tmp_path, damaged):
+    self_signed(tmp_path, ["localhost"])
+    (tmp_path / damaged).write_bytes(b"\xff")
+    assert shake_hands(self_signed(tmp_path, ["localhost"]), "localhost")
