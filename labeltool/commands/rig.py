@@ -28,7 +28,6 @@ def rig(
     folder: Path, cameras: tuple[str, ...], board: str | None, host: str, port: int, pair: bool, parent: int | None
 ) -> None:
     """Run the rig by itself, so that it carries on when the app is closed."""
-    from labeltool.processes import parent_watch
     from labeltool.rig import pairing, server
     from labeltool.store.workspace import Workspace
     from labeltool.workflow import local_rig
@@ -50,7 +49,7 @@ def rig(
             station,
             host,
             port,
-            should_stop=parent_watch(parent),
+            parent=parent,
             announce=lambda url: say(f"The rig is listening at {url}. Press Ctrl+C to stop."),
         )
 

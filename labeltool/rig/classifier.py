@@ -14,6 +14,7 @@ from labeltool.vision.prepare import Preparer
 
 SCORE_TOLERANCE = 1e-3
 BLURRED = "The photo is more blurred than those that the model learned from. Check the focus and take it again."
+_MISFIT = "Use one release of labeltool for the app and the rig, and retrain."
 
 Outputs = dict[str, NDArray[np.float32]]
 
@@ -41,12 +42,18 @@ class Classifier:
 
     def check_samples(self, bundle: Bundle) -> None:
         for name, expected in self.manifest.samples.items():
-            score = self.read(bundle.read(name)).score
+            score = self._score_sample(bundle.read(name))
             if abs(score - expected) > SCORE_TOLERANCE:
                 raise LabeltoolError(
                     f"{self.manifest.name} scores a sample photo {score:.3f} here, but {expected:.3f} in training. "
-                    "Use one release of labeltool for the app and the rig, and retrain."
+                    + _MISFIT
                 )
+
+    def _score_sample(self, photo: bytes) -> float:
+        try:
+            return self.read(photo).score
+        except Exception as error:  # A graph that loads may take or give anything, and ONNX Runtime's errors vary.
+            raise LabeltoolError(f"{self.manifest.name} cannot score a sample photo here. {_MISFIT}") from error
 
 
 def decide(manifest: Manifest, prepared: Prepared, outputs: Outputs) -> Reading:

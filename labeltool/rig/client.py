@@ -3,20 +3,24 @@
 import ssl
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import httpx
+from pydantic import TypeAdapter, ValidationError
 
 from labeltool.errors import RigError
 from labeltool.line_records import Manual, Part, Settings
 from labeltool.processes import is_held
 from labeltool.records import Capture, Record
-from labeltool.rig.messages import ADDRESS, LOCK, REMOTE, Address, Check, Frame, Order, Parcel, Status
+from labeltool.rig.messages import ADDRESS, LOCK, ONE_RELEASE, REMOTE, Address, Check, Frame, Order, Parcel, Status
 from labeltool.store.bundle import Bundle
 
 NOT_RUNNING = "The rig is not running. Start it on the Rig page, or with `labeltool rig`."
 CONNECT_WAIT_S = 3
 REPLY_WAIT_S = 15
 INSTALL_WAIT_S = 120
+
+Reply = TypeVar("Reply")
 
 
 def is_running(folder: Path) -> bool:
@@ -35,23 +39,23 @@ class RigClient:
         self.address = address or _address_in(folder)
 
     def status(self) -> Status:
-        return Status.model_validate_json(self._ask("GET", "/status").content)
+        return _read(Status, self._ask("GET", "/status"))
 
     def checks(self) -> list[Check]:
-        return [Check.model_validate(check) for check in self._ask("GET", "/checks").json()]
+        return _read(list[Check], self._ask("GET", "/checks"))
 
     def frame(self) -> Frame:
-        return Frame.model_validate_json(self._ask("GET", "/frame").content)
+        return _read(Frame, self._ask("GET", "/frame"))
 
     def snapshot(self, camera: int = 0) -> bytes:
         """A full photo that is neither judged nor kept."""
         return self._ask("GET", f"/cameras/{camera}").content
 
     def capture(self, order: Order | None = None) -> Capture:
-        return Capture.model_validate_json(self._tell("/captures", order or Order()).content)
+        return _read(Capture, self._tell("/captures", order or Order()))
 
     def waiting(self) -> list[Capture]:
-        return [Capture.model_validate(capture) for capture in self._ask("GET", "/captures").json()]
+        return _read(list[Capture], self._ask("GET", "/captures"))
 
     def photo(self, capture: Capture) -> bytes | None:
         """None if it has been acknowledged meanwhile."""
@@ -63,6 +67,13 @@ class RigClient:
     def install(self, bundle: Bundle, *, trial: bool = False) -> None:
         """A version on `trial` sends nothing to the good bin. Installing it again without ends the trial."""
         self._ask("PUT", f"/model/{bundle.digest}{'?trial' * trial}", bundle.archive(), INSTALL_WAIT_S)
+
+    def remove_model(self) -> None:
+        self._ask("DELETE", "/model")
+
+    def leave(self) -> None:
+        """End a rig that an app started. It stops its belts first."""
+        self._ask("POST", "/leave")
 
     def configure(self, settings: Settings) -> None:
         self._tell("/settings", settings)
@@ -81,7 +92,7 @@ class RigClient:
 
     def parcels(self) -> list[Parcel]:
         """The oldest few."""
-        return [Parcel.model_validate(parcel) for parcel in self._ask("GET", "/parts").json()]
+        return _read(list[Parcel], self._ask("GET", "/parts"))
 
     def view(self, part: Part, number: int) -> bytes | None:
         """None if the part has been acknowledged meanwhile."""
@@ -107,19 +118,37 @@ class RigClient:
                 raise RigError(f"{address.url} is not the rig that was paired. Pair with it again.") from error
             raise RigError("The rig does not answer. Check it on the Rig page.") from error
         if reply.is_error:
-            raise RigError(reply.text)
+            unknown = reply.status_code in (httpx.codes.NOT_FOUND, httpx.codes.METHOD_NOT_ALLOWED)
+            raise RigError(f"The rig does not know that request. {ONE_RELEASE}" if unknown else reply.text)
         return reply
 
 
-def _address_in(folder: Path) -> Address:
-    remote = is_remote(folder)
-    # An address outlives its rig, and by then the port may be a stranger's.
-    if not remote and not is_running(folder):
-        raise RigError(NOT_RUNNING)
+def _read(kind: type[Reply], reply: httpx.Response) -> Reply:
     try:
-        return Address.model_validate_json((folder / (REMOTE if remote else ADDRESS)).read_bytes())
-    except FileNotFoundError as error:
-        raise RigError("The rig is starting. Try again in a moment.") from error
+        return TypeAdapter(kind).validate_json(reply.content)
+    except ValidationError as error:
+        raise RigError(f"The rig's answer is not understood. {ONE_RELEASE}") from error
+
+
+def _address_in(folder: Path) -> Address:
+    if not is_remote(folder):
+        return local_address(folder)
+    return _load_address(folder / REMOTE, "The paired rig's address cannot be read. Pair with it again.")
+
+
+def local_address(folder: Path) -> Address:
+    """Of the rig on this computer, even if another is paired."""
+    # An address outlives its rig, and by then the port may be a stranger's.
+    if not is_running(folder):
+        raise RigError(NOT_RUNNING)
+    return _load_address(folder / ADDRESS, "The rig is starting. Try again in a moment.")
+
+
+def _load_address(path: Path, failure: str) -> Address:
+    try:
+        return Address.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError) as error:  # Windows refuses to open a file that is being replaced.
+        raise RigError(failure) from error
 
 
 @cache

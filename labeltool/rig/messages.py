@@ -13,6 +13,8 @@ ADDRESS = "address.json"
 REMOTE = "remote.json"
 """The address of a paired rig on another machine. While it is there, no rig runs on this one."""
 
+ONE_RELEASE = "Use one release of labeltool for the app and the rig."
+
 
 class Address(Record):
     url: str

@@ -43,6 +43,12 @@ class Models:
             for old in set(self._models.iterdir()) - {folder}:
                 shutil.rmtree(old, ignore_errors=True)
 
+    def remove(self) -> None:
+        with self._installing:
+            self._pointer.unlink(missing_ok=True)
+            self.current = Installed()
+            shutil.rmtree(self._models, ignore_errors=True)
+
     def _restore(self) -> Installed:
         if not self._pointer.is_file():
             return Installed()

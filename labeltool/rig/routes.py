@@ -9,18 +9,19 @@ from pydantic_core import to_json
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from labeltool.errors import LabeltoolError, RigError, first_fault
+from labeltool.errors import LabeltoolError, first_fault, in_words
 from labeltool.line_records import Manual, Settings
 from labeltool.records import Record
 from labeltool.rig.checkup import check_disk, check_hardware, check_outbox
-from labeltool.rig.messages import LOOPBACK_NAMES, Check, Order
+from labeltool.rig.messages import LOOPBACK_NAMES, ONE_RELEASE, Check, Order
 from labeltool.rig.station import Station
 from labeltool.store.bundle import MAX_ARCHIVE_BYTES
 
@@ -38,15 +39,16 @@ class TokenMiddleware:
         await (self._app if allowed else refusal)(scope, receive, send)
 
 
-def make_app(station: Station, token: str, *, tls: bool) -> Starlette:
-    """With TLS it answers under any host name, since its certificate says who it is."""
+def make_app(station: Station, token: str, *, tls: bool, leave: Callable[[], None] | None = None) -> Starlette:
+    """With TLS it answers under any host name, since its certificate says who it is. `leave` ends the rig."""
     return Starlette(
-        routes=_routes(station),
+        routes=_routes(station) + ([_route("POST", "/leave", leave)] if leave else []),
         middleware=[
             Middleware(TrustedHostMiddleware, allowed_hosts=["*"] if tls else LOOPBACK_NAMES),
             Middleware(TokenMiddleware, token=token),
         ],
-        exception_handlers={LabeltoolError: _refuse, OSError: _refuse, ValidationError: _refuse},
+        exception_handlers=dict.fromkeys((LabeltoolError, OSError, ValidationError, ClientDisconnect), _refuse)
+        | {Exception: _fail},
     )
 
 
@@ -71,6 +73,7 @@ def _routes(station: Station) -> list[Route]:
         _route("GET", "/captures/{uid}", outbox.photo),
         _route("DELETE", "/captures/{uid}", outbox.remove),
         Route("/model/{digest}", install, methods=["PUT"]),
+        _route("DELETE", "/model", station.models.remove),
         _route("POST", "/settings", line.configure, Settings),
         _route("POST", "/line/start", line.start),
         _route("POST", "/line/stop", line.stop),
@@ -99,12 +102,16 @@ def _route(method: str, path: str, act: Callable[..., Any], message: type[Record
 
 async def _body(request: Request, most: int) -> bytes:
     if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > most:
-        raise RigError(f"What is sent to the rig must state its size, of at most {most // 2**20} MiB.")
+        raise HTTPException(413, f"What is sent to the rig must state its size, of at most {most // 2**20} MiB.")
     return await request.body()
 
 
 def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, ValidationError):
-        remedy = "Use one release of labeltool for the app and the rig."
-        return PlainTextResponse(f"The rig did not understand that ({first_fault(error)}). {remedy}", 422)
-    return PlainTextResponse(str(error), 422)
+        return PlainTextResponse(f"The rig did not understand that ({first_fault(error)}). {ONE_RELEASE}", 422)
+    return PlainTextResponse(in_words(error), 422)
+
+
+def _fail(request: Request, error: Exception) -> Response:
+    """Starlette logs the error too."""
+    return PlainTextResponse("That failed because of a fault in the rig. The rig's log has more.", 500)

@@ -12,7 +12,7 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from labeltool.errors import RigError
-from labeltool.processes import LOCK_WAIT_S
+from labeltool.processes import LOCK_WAIT_S, parent_watch
 from labeltool.rig.hardware import open_hardware
 from labeltool.rig.messages import ADDRESS, LOCK, LOOPBACK, Address
 from labeltool.rig.pairing import Credentials, check_exposure
@@ -38,34 +38,42 @@ def open_station(folder: Path, cameras: Sequence[str], board: str | None) -> Ite
         yield station
 
 
-def serve(
-    station: Station, host: str, port: int, *, should_stop: Callable[[], bool], announce: Callable[[str], None]
-) -> None:
-    """Port 0 takes any free one."""
+def serve(station: Station, host: str, port: int, *, parent: int | None, announce: Callable[[str], None]) -> None:
+    """Port 0 takes any free one. With a `parent`, it ends when that process does, or asks it to."""
     credentials = Credentials.kept_in(station.folder)
     check_exposure(host, credentials)
     with _listen(host, port) as listener:
         address = _address(host, listener.getsockname()[1], credentials)
-
-        async def check_on_parent() -> None:
-            server.should_exit |= should_stop()
-
-        config = uvicorn.Config(
-            make_app(station, address.token, tls=bool(credentials)),
-            log_level="warning",
-            lifespan="off",
-            callback_notify=check_on_parent,
-            timeout_notify=0,
-            timeout_graceful_shutdown=2,
-            ssl_certfile=credentials.identity.certificate if credentials else None,
-            ssl_keyfile=credentials.identity.key if credentials else None,
-        )
-        server = uvicorn.Server(config)
+        server = _server(station, address.token, credentials, parent)
         # uvicorn raises the signal again when it is done, which would end the process before the belts are stopped.
         signal.signal(signal.SIGTERM, server.handle_exit)
         write_whole(station.folder / ADDRESS, address.model_dump_json().encode(), durable=False, private=True)
         announce(address.url.replace(LOOPBACK, host))
         server.run([listener])
+
+
+def _server(station: Station, token: str, credentials: Credentials | None, parent: int | None) -> uvicorn.Server:
+    parent_has_gone = parent_watch(parent)
+
+    def leave() -> None:
+        server.should_exit = True
+
+    async def check_on_parent() -> None:
+        if parent_has_gone():
+            leave()
+
+    config = uvicorn.Config(
+        make_app(station, token, tls=bool(credentials), leave=leave if parent else None),
+        log_level="warning",
+        lifespan="off",
+        callback_notify=check_on_parent,
+        timeout_notify=0,
+        timeout_graceful_shutdown=2,
+        ssl_certfile=credentials.identity.certificate if credentials else None,
+        ssl_keyfile=credentials.identity.key if credentials else None,
+    )
+    server = uvicorn.Server(config)
+    return server
 
 
 def _address(host: str, port: int, credentials: Credentials | None) -> Address:

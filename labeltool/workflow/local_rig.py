@@ -11,7 +11,7 @@ from labeltool import processes
 from labeltool.errors import RigError
 from labeltool.records import Role
 from labeltool.rig import devices
-from labeltool.rig.client import RigClient, is_remote, is_running
+from labeltool.rig.client import RigClient, is_remote, is_running, local_address
 from labeltool.rig.devices import Device
 from labeltool.rig.messages import Status
 from labeltool.store import audit
@@ -88,7 +88,8 @@ def use_camera(workspace: Workspace, source: str) -> None:
 def use_hardware(workspace: Workspace, cameras: Sequence[str], port: str | None) -> None:
     """Restart the rig with these, and remember them. `port` is a serial port, `auto`, `simulator`, or None."""
     rights.require(workspace, Role.ADMINISTRATOR)
-    if not cameras or not all(len(source.strip().splitlines()) == 1 for source in cameras):
+    cameras = [source.strip() for source in cameras]
+    if not cameras or not all(len(source.splitlines()) == 1 for source in cameras):
         raise RigError("Say which camera, address or folder to use.")
     if len(set(cameras)) < len(cameras) or len(cameras) > MAX_CAMERAS:
         raise RigError(f"Name each camera once, and at most {MAX_CAMERAS}.")
@@ -96,7 +97,7 @@ def use_hardware(workspace: Workspace, cameras: Sequence[str], port: str | None)
         _stop_for_a_change(workspace)
         _launch(workspace, cameras, port)
         with workspace.db.writing():
-            workspace.set_setting(CAMERA_SETTING, "\n".join(source.strip() for source in cameras))
+            workspace.set_setting(CAMERA_SETTING, "\n".join(cameras))
             workspace.set_setting(BOARD_SETTING, port or "")
             # Not the sources, which may hold a password.
             audit.note(workspace, "chose the rig's hardware", f"cameras: {len(cameras)}, board: {port or 'none'}")
@@ -106,9 +107,11 @@ def stop(workspace: Workspace) -> None:
     """Stop the rig, if this process started it."""
     with _changing:
         if process := _started.pop(workspace.folder, None):
-            process.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(STOP_WAIT_S)
+            # Asked, and not signalled: on Windows any signal kills it at once, with the belts running.
+            with suppress(RigError, subprocess.TimeoutExpired):
+                if process.poll() is None:
+                    RigClient(workspace.rig, local_address(workspace.rig)).leave()
+                    process.wait(STOP_WAIT_S)
             process.kill()
             process.wait()
 
@@ -125,6 +128,7 @@ def _stop_for_a_change(workspace: Workspace) -> None:
 
 def _launch(workspace: Workspace, cameras: Sequence[str], port: str | None) -> None:
     log = workspace.cache / "rig.log"
+    earlier = log.stat().st_size if log.is_file() else 0
     hardware = [*(f"--camera={source}" for source in cameras), f"--board={port or ''}"]
     process = processes.start(["labeltool", "-w", str(workspace.folder), "rig", *hardware], log)
     _started[workspace.folder] = process
@@ -132,6 +136,12 @@ def _launch(workspace: Workspace, cameras: Sequence[str], port: str | None) -> N
     while status(workspace) is None:
         if process.poll() is not None or time.monotonic() > deadline:
             stop(workspace)
-            last_words = log.read_text(errors="replace").strip().rpartition("\n")[2].removeprefix("Error: ")
-            raise RigError(f"The rig did not start. {last_words}")
+            raise RigError(f"The rig did not start. {_last_words(log, earlier)}")
         time.sleep(0.05)
+
+
+def _last_words(log: Path, since: int) -> str:
+    with log.open(errors="replace") as file:
+        file.seek(since)
+        said = file.read().strip().rpartition("\n")[2].removeprefix("Error: ")
+    return said or "It gave no reason. Check that the disk has room."

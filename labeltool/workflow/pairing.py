@@ -12,7 +12,10 @@ from labeltool.workflow.sorting import collecting
 
 
 def paired_with(workspace: Workspace) -> str | None:
-    return RigClient(workspace.rig).address.url if is_remote(workspace.rig) else None
+    try:
+        return RigClient(workspace.rig).address.url if is_remote(workspace.rig) else None
+    except RigError:
+        return "an address that cannot be read"
 
 
 def pair(workspace: Workspace, place: str, code: str) -> None:
@@ -21,8 +24,10 @@ def pair(workspace: Workspace, place: str, code: str) -> None:
 
     rights.require(workspace, Role.ADMINISTRATOR)
     address = address_for(place, code)
-    RigClient(workspace.rig, address).status()
+    rig = RigClient(workspace.rig, address)
+    rig.status()
     _leave(workspace)
+    rig.remove_model()  # It may be another workspace's. This one's is sent before a capture or a start of the line.
     local_rig.stop(workspace)
     write_whole(workspace.rig / REMOTE, address.model_dump_json().encode(), private=True)
     audit.note(workspace, "paired with a rig", address.url)

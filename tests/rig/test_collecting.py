@@ -1,16 +1,24 @@
 """The app's side of the line, against a real rig process whose outbox the tests fill."""
 
+import errno
+import subprocess
+from contextlib import closing
 from datetime import date, timedelta
+from http.client import HTTPConnection
+from unittest.mock import Mock
 from uuid import uuid4
 
+import httpx
 import numpy as np
 import pytest
 
+from labeltool import processes
 from labeltool.errors import NotAllowedError, RigError
 from labeltool.line_records import Bin, Manual, Part, Timing
 from labeltool.records import Actor, Reading, Role, now
 from labeltool.rig.client import RigClient
-from labeltool.store import parts, specimens
+from labeltool.store import parts, photos, specimens
+from labeltool.store.files import write_whole
 from labeltool.store.outbox import Outbox
 from labeltool.vision.decode import encode_jpeg
 from labeltool.workflow import doctor, local_rig
@@ -84,6 +92,57 @@ def test_new_settings_reach_the_rig_with_no_push_and_only_from_an_administrator(
     collecting.collect(screws)
     assert '"rolls":5' in Outbox(screws.rig).note("settings")
     assert local_rig.status(screws).settings == collecting.settings_of(screws).digest
+
+
+def test_a_rig_that_cannot_keep_new_settings_is_still_emptied(screws, monkeypatch):
+    line.set_timing(screws, Timing(rolls=7))
+    part = leave_in_outbox(screws, Bin.DEFECT, [])
+    monkeypatch.setattr(RigClient, "configure", Mock(side_effect=RigError("Make room.")))
+    with pytest.raises(RigError, match="Make room"):
+        collecting.collect(screws)
+    assert line.series(screws, 1) == [part]
+
+
+def test_with_the_apps_disk_full_a_part_waits_in_the_outbox(screws, monkeypatch, caplog):
+    part = leave_in_outbox(screws, Bin.DEFECT, [photo()])
+    with monkeypatch.context() as patch:
+        patch.setattr(photos, "keep_original", Mock(side_effect=OSError(errno.ENOSPC, "No space left on device")))
+        collecting.keep_collecting(screws, Mock(wait=Mock(side_effect=[False, False, True])))
+    assert caplog.text.count("Make room on the disk") == 1 and "Traceback" not in caplog.text
+    collecting.collect(screws)
+    assert line.series(screws, 1) == [part]
+
+
+@pytest.mark.parametrize(("request_line", "mib"), [("POST /settings", 4), ("PUT /model/0", 1024)])
+def test_too_large_a_request_is_refused_before_any_of_it_is_sent(screws, request_line, mib):
+    address = RigClient(screws.rig).address
+    for size in ({"Content-Length": str(mib * 2**20 + 1)}, {"Transfer-Encoding": "chunked"}):
+        with closing(HTTPConnection(address.url.removeprefix("http://"), timeout=60)) as connection:
+            connection.request(*request_line.split(), headers={"Authorization": f"Bearer {address.token}", **size})
+            reply = connection.getresponse()
+            assert (reply.status, f"at most {mib} MiB" in reply.read().decode()) == (413, True)
+
+
+def test_an_answer_from_another_release_is_refused_in_plain_words(screws, monkeypatch):
+    monkeypatch.setattr(RigClient, "_ask", lambda *request: httpx.Response(200, json={"new": 1}))
+    with pytest.raises(RigError, match="one release"):
+        RigClient(screws.rig).status()
+
+
+def test_the_rig_is_stopped_without_a_signal_which_on_windows_would_leave_the_belts_running(workspace, monkeypatch):
+    monkeypatch.setattr(subprocess.Popen, "terminate", subprocess.Popen.kill)
+    monkeypatch.setattr(local_rig, "STOP_WAIT_S", 60)
+    local_rig.use_hardware(workspace, ["simulator"], "simulator")
+    process = local_rig._started[workspace.folder]
+    local_rig.stop(workspace)
+    assert process.returncode == 0
+
+
+def test_a_rig_that_dies_without_a_word_is_not_blamed_on_an_earlier_fault(workspace, monkeypatch):
+    write_whole(workspace.cache / "rig.log", b"Error: An earlier fault.\n")
+    monkeypatch.setattr(processes, "start", Mock())
+    with pytest.raises(RigError, match="gave no reason"):
+        local_rig.start(workspace)
 
 
 def test_a_photo_for_setting_up_is_lit_and_not_filed(screws):

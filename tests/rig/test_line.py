@@ -277,7 +277,7 @@ def test_real_parts_are_not_sorted_by_pictures_of_other_parts(rig, source):
 
 def test_the_line_does_not_start_without_a_camera(rig):
     rig.cameras.clear()
-    with pytest.raises(RigError, match="no camera"):
+    with pytest.raises(CameraError, match="no camera"):
         rig.line.start()
 
 

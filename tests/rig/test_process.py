@@ -5,6 +5,8 @@ import zipfile
 
 import httpx
 import numpy as np
+import onnx.parser
+import psutil
 import pytest
 
 from labeltool.errors import LabeltoolError, RigError
@@ -18,6 +20,7 @@ from labeltool.vision.decode import encode_jpeg
 from labeltool.workflow import local_rig, predict
 from labeltool.workflow.lab import capture
 from labeltool.workflow.push import push
+from tests.rig import dyed
 from tests.serving import children_with, labeltool
 from tests.specimens import say
 
@@ -68,13 +71,16 @@ def test_any_fault_in_a_push_leaves_the_old_version_running(trained, rig):
         text = json.dumps(manifest | changes).encode()
         return zipped(files | replaced | {MANIFEST: text}), digest_of(text)
 
-    no_graph = {"files": manifest["files"] | {GRAPH: digest_of(b"x")}}
+    def with_graph(graph):
+        return with_manifest({"files": manifest["files"] | {GRAPH: digest_of(graph)}}, **{GRAPH: graph})
+
     faults = {
         "cut short": (bundle.archive()[:5000], bundle.digest),
         "manifest.json does not match": (bundle.archive(), "0" * 64),
         "model.onnx does not match": (zipped(files | {GRAPH: files[GRAPH] + b"x"}), bundle.digest),
         "in training": with_manifest({"samples": dict.fromkeys(manifest["samples"], 0.5)}),
-        "cannot be loaded": with_manifest(no_graph, **{GRAPH: b"x"}),
+        "cannot be loaded": with_graph(b"x"),
+        "cannot score": with_graph(onnx.parser.parse_model(dyed.DYE.replace("logit", "other")).SerializeToString()),
         "not understood": with_manifest({"files": {"../outside": "0"}}),
     }
     for reason, (archive, digest) in faults.items():
@@ -84,6 +90,19 @@ def test_any_fault_in_a_push_leaves_the_old_version_running(trained, rig):
         assert reason in reply.text
         assert rig.status().version == "chart"
     assert Station(trained.rig, None).status().version == "chart"
+
+
+def test_a_full_disk_refuses_a_push_and_a_capture_in_plain_words_and_loses_nothing(trained, rig):
+    capture.capture(trained)
+    kept, (process,) = rig.capture(), children_with("rig")
+    before = process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (1000, before[1]))
+    for refused in (lambda: push(trained), rig.capture):
+        with pytest.raises(RigError, match="room"):
+            refused()
+    assert (rig.status().version, rig.waiting()) == ("chart", [kept])
+    process.rlimit(psutil.RLIMIT_FSIZE, before)
+    assert (push(trained), rig.capture().reading.version) == ("v1", "v1")
 
 
 def test_the_model_and_unacknowledged_captures_survive_a_restart_and_arrive_once(trained, rig):

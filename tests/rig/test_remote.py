@@ -12,6 +12,7 @@ from labeltool.line_records import Bin
 from labeltool.rig.client import RigClient
 from labeltool.rig.messages import REMOTE
 from labeltool.rig.pairing import Credentials, check_exposure
+from labeltool.store.files import write_whole
 from labeltool.workflow import local_rig, pairing
 from labeltool.workflow.create import create_workspace
 from labeltool.workflow.sorting import collecting, demo_line, line
@@ -58,6 +59,22 @@ def test_a_paired_rig_takes_a_model_runs_the_line_and_is_examined_like_a_local_o
     assert states.items() >= {"rig": "ok", "camera": "ok", "board": "ok", "firmware": "ok"}.items()
     pairing.unpair(screws)
     assert local_rig.status(screws) is None
+
+
+def test_a_rig_does_not_bring_another_workspaces_model_along(remote, screws, tmp_path):
+    RigClient(remote.folder / "rig").install(dyed.bundle(tmp_path, "foreign"))
+    pairing.pair(screws, remote.place, remote.code)
+    assert local_rig.status(screws).version is None
+    with pytest.raises(RigError, match="does not know"):
+        RigClient(screws.rig).leave()
+
+
+def test_a_damaged_pairing_can_be_undone(screws):
+    write_whole(screws.rig / REMOTE, b"")
+    with pytest.raises(RigError, match="Pair with it again"):
+        RigClient(screws.rig)
+    pairing.unpair(screws)
+    assert pairing.paired_with(screws) is None
 
 
 def test_a_wrong_code_or_address_pairs_nothing(remote, screws):

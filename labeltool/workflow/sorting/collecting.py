@@ -5,7 +5,7 @@ import logging
 import threading
 from collections.abc import Sequence
 
-from labeltool.errors import BadPhotoError, RigError
+from labeltool.errors import BadPhotoError, LabeltoolError, RigError, in_words
 from labeltool.line_records import Bin, Part, Settings, Timing
 from labeltool.records import Capture, Photo, Verdict
 from labeltool.rig.client import RigClient
@@ -32,18 +32,26 @@ def keep_collecting(workspace: Workspace, stopped: threading.Event) -> None:
     while not stopped.wait(PAUSE_S):
         try:
             collect(workspace)
+            complaint = None
         except RigError:
             continue  # The Rig page says so.
         except Exception as error:
-            if complaint != (complaint := repr(error)):
-                logger.exception("The rig's results cannot be stored just now.")
+            if complaint != (complaint := in_words(error)):
+                foreseen = isinstance(error, LabeltoolError | OSError)
+                logger.warning("The rig's results wait in its outbox. %s", complaint, exc_info=not foreseen)
 
 
 def collect(workspace: Workspace) -> None:
     """A part is acknowledged only once it is stored, and is stored only once."""
     rig = RigClient(workspace.rig)
     status = rig.status()
-    send_settings(workspace, rig, status)
+    try:
+        send_settings(workspace, rig, status)
+    finally:  # A rig with a full disk cannot keep new settings, and only collecting makes room.
+        _empty_outbox(workspace, rig, status)
+
+
+def _empty_outbox(workspace: Workspace, rig: RigClient, status: Status) -> None:
     for parcel in rig.parcels() if status.line.waiting else ():
         _store(workspace, rig, parcel)
         rig.acknowledge_part(parcel.part)
