@@ -1,8 +1,10 @@
 """Put a version on the rig, through the gate, or take one back."""
 
+from contextlib import suppress
+
 from filelock import FileLock
 
-from labeltool.errors import LabeltoolError, RigError
+from labeltool.errors import LabeltoolError, RigError, StoreError
 from labeltool.records import Actor, Progress, Role, unheard
 from labeltool.rig.client import RigClient
 from labeltool.rig.messages import Status
@@ -98,9 +100,22 @@ def _put(workspace: Workspace, name: str, way: Way, *, trial: bool, reason: str,
             RigClient(workspace.rig).install(bundle, trial=trial)
         except RigError as error:
             raise RigError(f"{name} was not pushed. {error}") from error
-        with workspace.db.writing():
-            pushes.add(workspace, name, way, trial=trial, reason=reason, gate=said)
-            audit.note(workspace, f"put {name} on the rig", f"{way.title()}: {said} {reason}".strip())
+        try:
+            with workspace.db.writing():
+                pushes.add(workspace, name, way, trial=trial, reason=reason, gate=said)
+                audit.note(workspace, f"put {name} on the rig", f"{way.title()}: {said} {reason}".strip())
+        except StoreError:
+            _take_back(workspace)
+            raise
+
+
+def _take_back(workspace: Workspace) -> None:
+    """A running line would otherwise sort by a version that is on no record."""
+    with suppress(LabeltoolError, OSError):
+        rig, last = RigClient(workspace.rig), pushes.last(workspace)
+        rig.remove_model()
+        if (version := predict.on_rig(workspace)) and predict.is_ready(workspace, version):
+            rig.install(predict.bundle_for(workspace, version), trial=bool(last and last.trial))
 
 
 def _pushing(workspace: Workspace) -> FileLock:

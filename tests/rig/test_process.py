@@ -2,6 +2,7 @@ import io
 import json
 import shutil
 import zipfile
+from unittest.mock import Mock
 
 import httpx
 import numpy as np
@@ -9,12 +10,12 @@ import onnx.parser
 import psutil
 import pytest
 
-from labeltool.errors import LabeltoolError, RigError
+from labeltool.errors import LabeltoolError, RigError, StoreError
 from labeltool.rig.client import RigClient
 from labeltool.rig.messages import ADDRESS, Address
 from labeltool.rig.simulator import draw_specimen, photograph
 from labeltool.rig.station import Station
-from labeltool.store import photos, readings, specimens, versions
+from labeltool.store import photos, pushes, readings, specimens, versions
 from labeltool.store.bundle import GRAPH, MANIFEST, digest_of
 from labeltool.vision.decode import encode_jpeg
 from labeltool.workflow import local_rig, predict
@@ -103,6 +104,13 @@ def test_a_full_disk_refuses_a_push_and_a_capture_in_plain_words_and_loses_nothi
     assert (rig.status().version, rig.waiting()) == ("chart", [kept])
     process.rlimit(psutil.RLIMIT_FSIZE, before)
     assert (push(trained), rig.capture().reading.version) == ("v1", "v1")
+
+
+def test_a_push_that_cannot_be_recorded_is_taken_back(trained, rig, monkeypatch):
+    monkeypatch.setattr(pushes, "add", Mock(side_effect=StoreError("The disk is full.")))
+    with pytest.raises(StoreError):
+        push(trained)
+    assert rig.status().version == "chart"
 
 
 def test_the_model_and_unacknowledged_captures_survive_a_restart_and_arrive_once(trained, rig):
