@@ -1,7 +1,7 @@
 """From a workspace's labels to a model version, and from a version back to its network."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from labeltool.learning.explain import explain
 from labeltool.learning.export import export
 from labeltool.learning.lessons import SEED, Classroom, Lesson, chance_of_abnormal
 from labeltool.learning.network import Network
-from labeltool.records import Call, Method, Progress, Specimen, now, staged, unheard
+from labeltool.records import Call, Method, ModelInput, Progress, Specimen, now, staged, unheard
 from labeltool.resources import shared_cache
 from labeltool.rig.classifier import probability, verdict_for
 from labeltool.stats.calibration import NARROWEST_BAND, fit_slope, unsure_band
@@ -117,23 +117,18 @@ def _draft(
     files[LESSONS] = json.dumps([(one.photo.id, one.label.id, one.example.family) for one in lessons]).encode()
     if classroom.backbone:
         files[BACKBONE] = classroom.backbone.graph
-    samples = {}
     if workspace.reference:
         files[REFERENCE] = workspace.reference
-        if (seen := preparer_for(workspace).prepare(workspace.reference)).regions:
-            samples[REFERENCE] = chance_of_abnormal(network, [seen.pixels], slope)
-    for number, lesson in enumerate(_samples(lessons), 1):
-        sample = f"sample-{number}{lesson.photo.suffix}"
-        files[sample] = photos.read_original(workspace, lesson.photo)
-        samples[sample] = chance_of_abnormal(network, [lesson.example.pixels], slope)
-    label_ids = tuple(sorted({lesson.label.id for lesson in lessons}))
+    samples = {}
+    for file, photo, pixels in _samples(classroom, lessons):
+        files[file], samples[file] = photo, chance_of_abnormal(network, [pixels], slope)
     manifest = Manifest(
         name=name,
         created_at=now(),
         recipe=classroom.recipe,
         profile=workspace.profile,
         seed=SEED,
-        label_ids=label_ids,
+        label_ids=tuple(sorted({lesson.label.id for lesson in lessons})),
         course=network.course,
         slope=slope,
         least_sharpness=_least_sharpness(workspace, lessons),
@@ -151,6 +146,13 @@ def _least_sharpness(workspace: Workspace, lessons: Sequence[Lesson]) -> float:
     return BLURRED_BELOW * float(np.percentile([lesson.sharpness for lesson in lessons], 5))
 
 
-def _samples(lessons: Sequence[Lesson]) -> list[Lesson]:
+def _samples(classroom: Classroom, lessons: Sequence[Lesson]) -> Iterator[tuple[str, bytes, ModelInput]]:
+    """Photos for the rig to check its scores on: a file name, the bytes, and what the rig will make of them."""
+    workspace = classroom.workspace
+    if workspace.reference and (seen := preparer_for(workspace).prepare(workspace.reference)).regions:
+        yield REFERENCE, workspace.reference, seen.pixels
     by_class = ([one for one in lessons if one.example.abnormal == abnormal] for abnormal in (False, True))
-    return [lesson for members in by_class for lesson in members[:SAMPLES_A_CLASS]]
+    for number, lesson in enumerate((one for members in by_class for one in members[:SAMPLES_A_CLASS]), 1):
+        # A lesson's tiles are shifted by its lot's chart, which does not travel with a sample.
+        pixels = lesson.example.pixels if classroom.backbone else prepared(workspace, lesson.photo).pixels
+        yield f"sample-{number}{lesson.photo.suffix}", photos.read_original(workspace, lesson.photo), pixels
