@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable, Mapping
+from itertools import permutations, product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -41,6 +42,15 @@ Name = Annotated[str, Field(min_length=1, max_length=200)]
 TABLE_COLUMNS = ("file", "label", "split", "specimen", "group", "verdict", "score", "person", "labelled_at", "sha256")
 """Columns that stand beside the pads' own in tables, so no pad can take their names."""
 
+MOST_BOXES, MOST_LEVELS, MAX_FILE_BYTES = 200, 50, 1_000_000
+_USE_SLASHES = "write / in place of each backslash"
+
+
+def rgb_of(colour: str) -> tuple[int, int, int]:
+    """From `#rrggbb`."""
+    red, green, blue = bytes.fromhex(colour[1:])
+    return red, green, blue
+
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
@@ -56,8 +66,7 @@ class Level(Section):
 
     @property
     def rgb(self) -> tuple[int, int, int]:
-        red, green, blue = bytes.fromhex(self.colour[1:])
-        return red, green, blue
+        return rgb_of(self.colour)
 
 
 class Pad(Section):
@@ -215,6 +224,27 @@ def _refuse_repeats(names: Iterable[str], what: str) -> None:
         seen.add(name.casefold())
 
 
+def fault_of_new(profile: Profile) -> str | None:
+    """Slips that would let an abnormal cartridge pass, and limits. Stored profiles are not held to these."""
+    if len(profile.pads) + len(profile.patches) > MOST_BOXES:
+        return f"there are more than {MOST_BOXES} pads and patches; remove some"
+    if any(len(pad.levels) > MOST_LEVELS for pad in profile.pads):
+        return f"a pad has more than {MOST_LEVELS} levels; remove some"
+    if profile.has_chart and all(level.normal for pad in profile.pads for level in pad.levels):
+        return "every level is marked as normal, so nothing could be called abnormal; mark those that are not"
+    for pad, other in permutations(profile.pads, 2):
+        if _centred_in(pad.box, other.box):
+            return f"pads {pad.name} and {other.name} lie on one another; give each its own box"
+    for pad, (number, patch) in product(profile.pads, enumerate(profile.patches, 1)):
+        if _centred_in(patch, pad.box):
+            return f"patch {number} lies on pad {pad.name}, and would cancel its colour; move it off the pads"
+    return None
+
+
+def _centred_in(box: Box, other: Box) -> bool:
+    return all(0 < box[axis] + box[axis + 2] / 2 - other[axis] < other[axis + 2] for axis in (0, 1))
+
+
 def built_in_profiles() -> dict[str, Path]:
     return {path.parent.name: path for path in sorted(shipped("data").glob("*/profile.toml"))}
 
@@ -222,13 +252,31 @@ def built_in_profiles() -> dict[str, Path]:
 def load_profile(path: Path) -> tuple[Profile, bytes | None]:
     """Read a profile, and the reference photo that it names."""
     try:
-        profile = Profile.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        profile = Profile.model_validate(read_toml(path, "profile"))
+        if fault := fault_of_new(profile) or _fault_of_path(profile.reference or ""):
+            raise LabeltoolError(f"The profile {path} needs a fix: {fault}.")
         return profile, (path.parent / profile.reference).read_bytes() if profile.reference else None
     except OSError as error:
         raise LabeltoolError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise LabeltoolError(f"The profile {path} is not UTF-8 text. Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise LabeltoolError(f"The profile {path} is not valid TOML: {error}.") from error
     except ValidationError as error:
         raise LabeltoolError(f"The profile {path} needs a fix: {first_fault(error)}.") from error
+
+
+def _fault_of_path(reference: str) -> str | None:
+    """TOML takes a backslash before `r`, `n` or `t` for a control character."""
+    return f"in reference, {_USE_SLASHES}" if any(letter < " " for letter in reference) else None
+
+
+def read_toml(path: Path, what: str) -> dict[str, Any]:
+    """For a file that people type, or paste from a web page with its no-break spaces."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise LabeltoolError(f"The {what} {path} is over {MAX_FILE_BYTES // 10**6} MB. Check that it is the TOML file.")
+    try:
+        text = path.read_text(encoding="utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
+    except UnicodeDecodeError as error:
+        raise LabeltoolError(f"The {what} {path} is not UTF-8 text. Save it as UTF-8.") from error
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:  # Endless digits and brackets raise no TOMLDecodeError.
+        hint = f" In a path, {_USE_SLASHES}." if "\\" in text else ""
+        raise LabeltoolError(f"The {what} {path} is not valid TOML: {error}.{hint}") from error

@@ -1,12 +1,11 @@
 """A recipe says which network to train, and with what settings. Each is a TOML file in `models/`."""
 
-import tomllib
 from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue, PositiveFloat, ValidationError
 
 from labeltool.errors import LabeltoolError, first_fault
-from labeltool.profiles import Name, Profile, Section
+from labeltool.profiles import Name, Profile, Section, read_toml
 from labeltool.resources import shipped
 
 Choices = Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
@@ -38,9 +37,7 @@ def load_recipe(name: str) -> Recipe:
         raise LabeltoolError(f"There is no recipe named {name!r}. Choose one of: {', '.join(recipe_names())}.")
     path = shipped("models") / f"{name}.toml"
     try:
-        return Recipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")) | {"name": name})
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise LabeltoolError(f"The recipe {path} is not valid TOML: {error}.") from error
+        return Recipe.model_validate(read_toml(path, "recipe") | {"name": name})
     except ValidationError as error:
         raise LabeltoolError(f"The recipe {path} needs a fix: {first_fault(error)}.") from error
 
@@ -54,4 +51,5 @@ def default_recipe(profile: Profile) -> Recipe:
 def recipes_for(profile: Profile) -> list[Recipe]:
     """The default first."""
     suitable = [recipe for recipe in map(load_recipe, recipe_names()) if recipe.suits(profile)]
-    return sorted(suitable, key=lambda recipe: recipe != default_recipe(profile))
+    default = default_recipe(profile)
+    return sorted(suitable, key=lambda recipe: recipe != default)
