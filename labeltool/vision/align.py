@@ -6,7 +6,7 @@ it. They refine the proposal, say whether to believe it, and move each box with 
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
@@ -58,17 +58,22 @@ class _Matcher:
 
     def __init__(self, detector: Callable[[], cv2.Feature2D], long_side: int, reference: Picture, pads: Quads) -> None:
         self._detector, self._long_side = detector, long_side
-        self._points, self._descriptors = self._detect(reference, pads)
+        self._reference, self._pads = reference, pads
+
+    @cached_property
+    def _keypoints(self) -> tuple[Floats, cv2.typing.MatLike]:
+        """Of the reference. Found only when needed: the largest SIFT takes over 100 MB, which the process keeps."""
+        return self._detect(self._reference, self._pads)
 
     def match(self, grey: Picture) -> tuple[Floats, Floats]:
         """Pairs of points, in the reference and in the photo."""
-        points, descriptors = self._detect(grey, geometry.quads_of([]))
+        (ours, our_descriptors), (theirs, descriptors) = self._keypoints, self._detect(grey, geometry.quads_of([]))
         pairs = []
-        if min(len(points), len(self._points)) >= _FEWEST:
-            candidates = cv2.BFMatcher(self._detector().defaultNorm()).knnMatch(self._descriptors, descriptors, k=2)
+        if min(len(ours), len(theirs)) >= _FEWEST:
+            candidates = cv2.BFMatcher(self._detector().defaultNorm()).knnMatch(our_descriptors, descriptors, k=2)
             pairs = [(one.queryIdx, one.trainIdx) for one, two in candidates if one.distance < 0.8 * two.distance]
-        ours, theirs = np.array(pairs, int).reshape(-1, 2).T
-        return self._points[ours], points[theirs]
+        in_ours, in_theirs = np.array(pairs, int).reshape(-1, 2).T
+        return ours[in_ours], theirs[in_theirs]
 
     def _detect(self, grey: Picture, avoid: Quads) -> tuple[Floats, cv2.typing.MatLike]:
         size = geometry.fitted(size_of(grey), self._long_side)
