@@ -30,6 +30,9 @@ MISSING = "The {} pad looks blank or missing. Check the cartridge and capture ag
 UNEVEN = "The {} pad is patchy or out of place. Seat the cartridge, clear the view and capture again."
 GLARE = "Glare on the {} pad. Tilt the cartridge or the lamp and capture again."
 GLARE_SOMEWHERE = "Glare on a pad. Tilt the cartridge or the lamp and capture again."
+NO_PART = "No part was found. Put one part on a plain background that contrasts with it."
+CUT_OFF = "The part runs off the edge of the photo. Move it towards the middle."
+TWO_PARTS = "There is more than one part in the photo. Photograph one at a time."
 
 _CLIPPED = 251
 _BLUR = 2.0

@@ -100,6 +100,11 @@ def typical(tiles: Rgb) -> Floats:
     return np.asarray(np.median(tiles.reshape(len(tiles), -1, 3), axis=1))
 
 
+def colours_in(rgb: Rgb, quads: Quads, side: int = 8) -> Floats:
+    """The median colour of each quad, sampled at `side` pixels square."""
+    return typical(geometry.cut_all(rgb, quads, side))
+
+
 def to_lab(colours: Floats) -> Floats:
     """From sRGB of any shape, 0 to 255."""
     flat = (colours / 255).astype(np.float32).reshape(-1, 1, 3)

@@ -20,7 +20,7 @@ PLAIN_RIM = 0.8
 def foreground(pixels: Rgb) -> NDArray[np.bool_] | None:
     """(SIDE, SIDE): the hull of what stands out from the rim, with a margin. None if the thing fills the picture."""
     colours = to_lab(geometry.resize(pixels, (SIDE, SIDE)).astype(float))
-    gaps = np.linalg.norm(colours - np.median(_rim(colours), axis=0), axis=-1).clip(0, 255).astype(np.uint8)
+    gaps = np.linalg.norm(colours - np.median(geometry.rim(colours), axis=0), axis=-1).clip(0, 255).astype(np.uint8)
     standing_out = cv2.threshold(gaps, 0, 1, cv2.THRESH_OTSU)[1].astype(np.uint8)
     if not standing_out.any() or gaps[standing_out > 0].mean() < CONTRAST:
         return None
@@ -28,8 +28,4 @@ def foreground(pixels: Rgb) -> NDArray[np.bool_] | None:
     areas = sizes[1:, cv2.CC_STAT_AREA]
     large = np.isin(blobs, 1 + np.flatnonzero(areas >= SPECK * areas.max()))
     hull = cv2.fillConvexPoly(np.zeros_like(gaps), cv2.convexHull(np.argwhere(large)[:, ::-1].astype(np.int32)), 1)
-    return cv2.dilate(hull, np.ones((5, 5), np.uint8)) > 0 if 1 - _rim(hull).mean() >= PLAIN_RIM else None
-
-
-def _rim(picture: NDArray) -> NDArray:
-    return np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]])
+    return cv2.dilate(hull, np.ones((5, 5), np.uint8)) > 0 if 1 - geometry.rim(hull).mean() >= PLAIN_RIM else None

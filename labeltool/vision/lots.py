@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from labeltool.profiles import Profile
+from labeltool.profiles import Profile, rgb_of
 from labeltool.records import LotChart, Prepared
 
 
@@ -15,7 +15,7 @@ def as_on_chart(prepared: Prepared, profile: Profile, chart: LotChart | None) ->
     tiles = np.split(prepared.pixels.astype(float), len(profile.pads), axis=1)
     for pad, tile in zip(profile.pads, tiles, strict=True):
         square = tile[: tile.shape[1]]  # Any rows below it show patches, which no lot changes.
-        own = np.array([list(bytes.fromhex(colour[1:])) for colour in chart[pad.name]])
+        own = np.array([rgb_of(colour) for colour in chart[pad.name]])
         nearness = 1 / (((np.median(square, axis=(0, 1)) - own) ** 2).sum(axis=1) + 1)
         square += np.average([level.rgb for level in pad.levels] - own, axis=0, weights=nearness)
     return replace(prepared, pixels=np.rint(np.hstack(tiles)).clip(0, 255).astype(np.uint8))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from labeltool.records import Attribution, Region, Rgb
+from labeltool.vision.geometry import Size
 
 # Both are more saturated than any dye, and stay apart without red, green or blue cones.
 TOWARDS_ABNORMAL = (255, 0, 110)
@@ -20,8 +21,6 @@ _ROUNDING_NOISE = 1e-9
 _LEGEND_SHARE = 0.2
 """The most of a photo's area that the legend may cover."""
 
-Size = tuple[int, int]
-"""Width and height in pixels."""
 Map = NDArray[np.float32]
 
 

@@ -7,13 +7,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from labeltool.profiles import Profile
+from labeltool.profiles import Area, Profile
 from labeltool.records import Prepared, Region, Rgb
 from labeltool.vision import geometry
+from labeltool.vision.checks import CUT_OFF, NO_PART, TWO_PARTS
 from labeltool.vision.decode import decode
-
-Size = tuple[int, int]
-"""Width and height in pixels."""
+from labeltool.vision.geometry import Size, rim, size_of
 
 PATCH_PX = 14
 PATCH_BUDGET = 820
@@ -25,10 +24,7 @@ _SEARCH_PX = 256
 _MARGIN = 1.1  # A missing tip shows in the background beyond the part.
 _MIN_CONTRAST = 20
 _MIN_AREA, _MAX_AREA = 0.005, 0.6
-_NO_PART = "No part was found. Put one part on a plain background that contrasts with it."
 _BLANK = "The photo is blank. Check the light, and that nothing covers the camera."
-_CUT_OFF = "The part runs off the edge of the photo. Move it towards the middle."
-_TWO_PARTS = "There is more than one part in the photo. Photograph one at a time."
 
 
 def size_for(profile: Profile) -> Size:
@@ -41,17 +37,15 @@ def size_for(profile: Profile) -> Size:
 
 def prepare(data: bytes, profile: Profile) -> Prepared:
     size, area = size_for(profile), profile.region or (0, 0, 1, 1)
-    needed = (_SCREW_PHOTO_PX if profile.align else max(size)) / min(area[2] - area[0], area[3] - area[1])
-    photo = decode(data, at_least=round(needed))
-    rows, columns = geometry.window(area, geometry.size_of(photo))
+    share = max(min(area[2] - area[0], area[3] - area[1]), 1e-6)
+    photo = decode(data, at_least=round((_SCREW_PHOTO_PX if profile.align else max(size)) / share))
+    rows, columns = geometry.window(area, size_of(photo))
     inside = photo[rows, columns]
     seen = (_aligned if profile.align else _stretched)(inside, size)
 
     def on_photo(region: Region) -> Region:
-        corners = (np.array(region.corners) * geometry.size_of(inside) + (columns.start, rows.start)) / photo.shape[
-            1::-1
-        ]
-        return Region(box=region.box, corners=corners.tolist())
+        corners = np.array(region.corners) * size_of(inside) + (columns.start, rows.start)
+        return Region(box=region.box, corners=(corners / size_of(photo)).tolist())
 
     return replace(seen, regions=tuple(map(on_photo, seen.regions)))
 
@@ -61,9 +55,7 @@ def _stretched(photo: Rgb, size: Size) -> Prepared:
     return Prepared(_resize(photo, size), (region,), _BLANK if photo[::4, ::4].std(axis=(0, 1)).max() < 2 else None)
 
 
-def marked_area(
-    prepared: Prepared, boxes: Iterable[tuple[float, float, float, float]], shape: tuple[int, ...]
-) -> NDArray[np.bool_]:
+def marked_area(prepared: Prepared, boxes: Iterable[Area], shape: tuple[int, ...]) -> NDArray[np.bool_]:
     """Which cells of a grid of this shape, laid over the prepared picture, the boxes on the photo touch."""
     to_photo = geometry.homography_to(np.array(prepared.regions[0].corners), (shape[1], shape[0]))
     marked = np.zeros(shape, np.uint8)
@@ -75,48 +67,43 @@ def marked_area(
 
 def _aligned(photo: Rgb, size: Size) -> Prepared:
     """The one long part in the photo, lying level with its head on the left."""
-    height, width = photo.shape[:2]
-    small = _shrink(photo, _SEARCH_PX / max(width, height))
-    mask, problem = find_part(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY))
+    small = _resize(photo, geometry.fitted(size_of(photo), _SEARCH_PX))
+    mask, problem = _find_part(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY))
     if mask is None:
         return Prepared(np.zeros((size[1], size[0], 3), np.uint8), (), problem)
-    points = (np.argwhere(mask)[:, ::-1] + 0.5) * (width / mask.shape[1], height / mask.shape[0])
-    corners = _frame(points, size) / (width, height)
-    region = Region(box=(0, 0, *size), corners=tuple((float(x), float(y)) for x, y in corners))
+    points = (np.argwhere(mask)[:, ::-1] + 0.5) * np.divide(size_of(photo), size_of(small))
+    corners = _frame(points, size) / size_of(photo)
+    region = Region(box=(0, 0, *size), corners=corners.tolist())
     return Prepared(_crop(photo, corners, size), (region,), problem)
 
 
-def find_part(grey: NDArray) -> tuple[NDArray[np.bool_] | None, str | None]:
+def _find_part(grey: NDArray) -> tuple[NDArray[np.bool_] | None, str | None]:
     """The largest blob of foreground, and what is wrong with it."""
     foreground = _foreground(cv2.GaussianBlur(grey, (3, 3), 0))
     if not foreground.any():
-        return None, _NO_PART
+        return None, NO_PART
     joined = cv2.morphologyEx(foreground.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
     _, blobs, stats, _ = cv2.connectedComponentsWithStats(joined)
     areas = stats[1:, cv2.CC_STAT_AREA]
     mask = blobs == 1 + areas.argmax()
     if not _MIN_AREA < mask.mean() < _MAX_AREA:
-        return None, _NO_PART
+        return None, NO_PART
     if (areas > areas.max() / 2).sum() > 1:
-        return mask, _TWO_PARTS
+        return mask, TWO_PARTS
     # A tip that only grazes the edge is still all there.
-    return mask, _CUT_OFF if _border(mask).sum() > mask.sum() ** 0.5 / 5 else None
+    return mask, CUT_OFF if rim(mask).sum() > mask.sum() ** 0.5 / 5 else None
 
 
 def _foreground(grey: NDArray) -> NDArray[np.bool_]:
     """The pixels on the far side of Otsu's threshold from the photo's border; empty if there is little contrast."""
     otsu = cv2.threshold(grey, 0, 255, cv2.THRESH_OTSU)[0]
-    if np.median(_border(grey)) <= otsu:
+    if np.median(rim(grey)) <= otsu:
         grey, otsu = 255 - grey, 254 - otsu
     dark = grey <= otsu
     if dark.all() or not dark.any() or grey[~dark].mean() - grey[dark].mean() < _MIN_CONTRAST:
         return np.zeros_like(dark)
     # Otsu's threshold falls in the part's soft shadow, which would shift the crop with the light.
     return grey <= (otsu + grey[dark].mean()) / 2
-
-
-def _border(image: NDArray) -> NDArray:
-    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
 
 
 def _frame(points: NDArray, size: Size) -> NDArray:
@@ -135,11 +122,11 @@ def _frame(points: NDArray, size: Size) -> NDArray:
 
 def _crop(photo: Rgb, corners: NDArray, size: Size) -> Rgb:
     """Cut out the box whose corners are given as fractions of the photo."""
-    scale = size[0] / np.linalg.norm((corners[1] - corners[0]) * photo.shape[1::-1])
+    scale = size[0] / np.linalg.norm((corners[1] - corners[0]) * size_of(photo))
     # A warp samples without averaging, so a large photo would alias.
     source = _shrink(photo, 1.5 * scale) if scale < 0.5 else photo
     target = np.array([(0, 0), (size[0], 0), size], np.float32)
-    origin = (corners[:3] * source.shape[1::-1]).astype(np.float32)
+    origin = (corners[:3] * size_of(source)).astype(np.float32)
     matrix = cv2.getAffineTransform(origin - 0.5, target - 0.5)
     return np.asarray(cv2.warpAffine(source, matrix, size, borderMode=cv2.BORDER_REPLICATE), np.uint8)
 
@@ -149,5 +136,6 @@ def _shrink(photo: Rgb, scale: float) -> Rgb:
 
 
 def _resize(photo: Rgb, size: Size) -> Rgb:
+    """Stored versions learned from these very pixels, which `geometry.resize` and `geometry.cut` would not give."""
     method = cv2.INTER_AREA if size[0] <= photo.shape[1] else cv2.INTER_CUBIC
     return np.asarray(cv2.resize(photo, size, interpolation=method), np.uint8)

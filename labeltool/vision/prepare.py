@@ -11,7 +11,7 @@ from labeltool.profiles import Profile
 from labeltool.records import Prepared, Region, Rgb
 from labeltool.vision import checks, geometry, parts, settle
 from labeltool.vision.align import Aligner, Pose
-from labeltool.vision.colour import Correction, Shading, fit_correction, to_lab, typical
+from labeltool.vision.colour import Correction, Shading, colours_in, fit_correction, to_lab
 from labeltool.vision.decode import decode
 from labeltool.vision.geometry import Floats, Quads, size_of
 
@@ -81,7 +81,7 @@ class Preparer:
             if not geometry.inside(quad, size_of(rgb)).all():
                 return self._lost(checks.TOO_SMALL.format(name))
         centres = geometry.scaled(self._pads, settle.CENTRE)
-        tiles = _cut_all(rgb, centres, TILE)
+        tiles = geometry.cut_all(rgb, centres, TILE)
         glare = _first(map(checks.check_glare, self._profile.pads, tiles))
         seen = _prepared(tiles, centres, rgb, checks.check_unaligned(rgb) or glare)
         return replace(seen, pixels=np.vstack([seen.pixels, self._strip(rgb)])) if len(self._patches) else seen
@@ -158,7 +158,7 @@ class _Scene:
         pads, boxes = self._profile.pads, pose.place(self._pads)
         slips = np.array([self._slip(rgb, box, light, index) for index, box in enumerate(boxes)])
         centres = np.array([settle.part_of(box, slip, settle.CENTRE) for box, slip in zip(boxes, slips, strict=True)])
-        seen = _cut_all(rgb, centres, TILE)
+        seen = geometry.cut_all(rgb, centres, TILE)
         tiles = np.array([light.correct(tile, index) for index, tile in enumerate(seen)])
         problem = (
             problem
@@ -223,12 +223,8 @@ def _prepared(tiles: Rgb, quads: Quads, rgb: Rgb, problem: str | None) -> Prepar
     return Prepared(np.hstack(list(tiles)), tuple(regions), problem)
 
 
-def _cut_all(rgb: Rgb, quads: Quads, side: int) -> Rgb:
-    return np.array([geometry.cut(rgb, quad, (side, side)) for quad in quads])
-
-
 def _patch_colours(rgb: Rgb, patches: Quads) -> Floats:
-    return typical(_cut_all(rgb, geometry.scaled(patches, settle.CENTRE), 8))
+    return colours_in(rgb, geometry.scaled(patches, settle.CENTRE))
 
 
 def _fractions(quad: Floats, rgb: Rgb) -> Corners:

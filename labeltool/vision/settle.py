@@ -10,7 +10,7 @@ import numpy as np
 
 from labeltool.records import Rgb
 from labeltool.vision import geometry
-from labeltool.vision.colour import to_lab, typical
+from labeltool.vision.colour import colours_in, to_lab
 from labeltool.vision.geometry import Floats
 
 CENTRE = 0.5
@@ -34,7 +34,7 @@ def part_of(quad: Floats, shift: Floats, share: float) -> Floats:
 def housing_beside(reference: Rgb, quad: Floats) -> Floats:
     """(3, 3, 3): the CIELAB colour just outside each side and corner of a box, around the pad's own."""
     spots = [part_of(quad, 0.7 * np.array([x, y]), 0.2) for y, x in product((-1, 0, 1), repeat=2)]
-    return to_lab(typical(np.array([geometry.cut(reference, spot, (4, 4)) for spot in spots]))).reshape(3, 3, 3)
+    return to_lab(colours_in(reference, np.array(spots), 4)).reshape(3, 3, 3)
 
 
 def unlike_pad(housing: Floats) -> Floats:

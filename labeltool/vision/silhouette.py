@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from labeltool.errors import BadPhotoError
 from labeltool.records import Rgb
-from labeltool.vision import geometry
+from labeltool.vision import checks, geometry
 from labeltool.vision.geometry import Floats, Picture
 
 _SEARCH_PX = 512
@@ -75,11 +75,11 @@ def _locate(grey: Picture) -> Floats:
     small = geometry.resize(grey, geometry.fitted(geometry.size_of(grey), _SEARCH_PX))
     hulls = sorted(map(cv2.convexHull, _blobs(_sharp(cv2.GaussianBlur(small, (0, 0), 1)), 3)), key=cv2.contourArea)
     if not hulls or cv2.contourArea(hulls[-1]) < _LEAST_AREA * small.size:
-        raise BadPhotoError("No part was found. Put one part on a plain background that contrasts with it.")
+        raise BadPhotoError(checks.NO_PART)
     if hulls[-1].min() < 1 or (hulls[-1] >= np.subtract(geometry.size_of(small), 1)).any():
-        raise BadPhotoError("The part runs off the edge of the photo. Move it towards the middle.")
+        raise BadPhotoError(checks.CUT_OFF)
     if len(hulls) > 1 and cv2.contourArea(hulls[-2]) > cv2.contourArea(hulls[-1]) / 2:
-        raise BadPhotoError("There is more than one part in the photo. Photograph one at a time.")
+        raise BadPhotoError(checks.TWO_PARTS)
     return (np.argwhere(_filled(hulls[-1], small))[:, ::-1] + 0.5) * np.divide(grey.shape, small.shape)[::-1]
 
 

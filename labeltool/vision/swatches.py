@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labeltool.errors import LabeltoolError
-from labeltool.profiles import Box, Fraction
+from labeltool.profiles import Box, Fraction, rgb_of
 from labeltool.records import Record, Rgb
 from labeltool.vision import checks, geometry, settle
 from labeltool.vision.align import Aligner
-from labeltool.vision.colour import Correction, fit_correction, to_lab, typical
+from labeltool.vision.colour import Correction, colours_in, fit_correction, to_lab
 from labeltool.vision.decode import decode
 from labeltool.vision.geometry import Floats, Quads, size_of
 
@@ -92,10 +92,10 @@ class ChartPhoto:
         return _written(seen if self._is_as_it_looks else 255 * self._light(clicks).apply(seen / 255))
 
     def _find(self, reference: Rgb, pads: Quads, patches: Quads) -> None:
-        self._true = _colours(reference, geometry.scaled(patches, settle.CENTRE))
+        self._true = colours_in(reference, geometry.scaled(patches, settle.CENTRE))
         if pose := Aligner(reference, pads, patches).find(self._rgb):
             centres = geometry.scaled(pose.place(patches), settle.CENTRE)
-            self._seen = _colours(self._rgb, centres)
+            self._seen = colours_in(self._rgb, centres)
             self._in_view = np.asarray(geometry.inside(centres, size_of(self._rgb)).all(axis=1))
 
     def _light(self, clicks: Clicks) -> Correction:
@@ -113,7 +113,7 @@ class ChartPhoto:
     def _under(self, clicks: Sequence[Spot]) -> Floats:
         points = np.array([click.area[:2] for click in clicks]) * size_of(self._rgb)
         around = max(1, CLICK_REACH * max(self._rgb.shape)) * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
-        return _colours(self._rgb, points[:, None] + around)
+        return colours_in(self._rgb, points[:, None] + around)
 
 
 chart_photo = lru_cache(maxsize=2)(ChartPhoto)
@@ -122,13 +122,9 @@ chart_photo = lru_cache(maxsize=2)(ChartPhoto)
 
 def out_of_order(usual: Sequence[str], clicked: Sequence[str]) -> bool:
     """Whether two swatches that are clearly unlike in the usual row would fit it better if they changed places."""
-    rows = to_lab(np.array([[list(bytes.fromhex(colour[1:])) for colour in row] for row in (usual, clicked)], float))
+    rows = to_lab(np.array([list(map(rgb_of, row)) for row in (usual, clicked)], float))
     steps, own_steps = rows[:, :, None] - rows[:, None]
     return bool((((steps * own_steps).sum(axis=2) < 0) & (np.linalg.norm(steps, axis=2) > CLEARLY_UNLIKE)).any())
-
-
-def _colours(rgb: Rgb, quads: Quads) -> Floats:
-    return typical(np.array([geometry.cut(rgb, quad, (8, 8)) for quad in quads]))
 
 
 def _written(colours: Floats) -> list[str]:
