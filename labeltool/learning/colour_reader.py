@@ -16,7 +16,8 @@ from labeltool.learning.cells import ROUGHNESS, TRAITS, VIEWS, Cells
 from labeltool.learning.colours import spread_out, squared_distances
 from labeltool.learning.families import without_crowds
 from labeltool.learning.instances import FOLDS, Bags, learn
-from labeltool.learning.network import Network, any_abnormal, batches
+from labeltool.learning.network import any_abnormal, batches
+from labeltool.learning.normals import KeepsNormals
 from labeltool.learning.novelty import SAMPLE, Novelty
 from labeltool.profiles import Profile, Section
 from labeltool.recipes import Choices
@@ -50,21 +51,19 @@ class Evidence(nn.Module):
         return (nn.functional.softplus(logit).unsqueeze(1) * shares).unflatten(1, (1, *self.grid))
 
 
-class ColourReader(Network):
+class ColourReader(KeepsNormals):
     """Unfitted, it gives every photo a score of one half."""
 
     evidence_name = "each cell's evidence of being abnormal"
-    baseline_name = "a similar normal photo"
 
     reaches: Tensor
     prototypes: Tensor
     weights: Tensor
     bias: Tensor
     mix: Tensor
-    normals: Tensor
 
     def __init__(self, settings: Mapping[str, JsonValue], profile: Profile, shape: tuple[int, int]) -> None:
-        super().__init__()
+        super().__init__(NORMALS, shape)
         self.settings = Settings.model_validate(settings)
         scorers = FOLDS * len(self.settings.sizes)
         self.cells = Cells(shape)
@@ -77,7 +76,6 @@ class ColourReader(Network):
         self.register_buffer("weights", torch.zeros(VIEWS * len(self.reaches) * PROTOTYPES, scorers))
         self.register_buffer("bias", torch.zeros(scorers))
         self.register_buffer("mix", torch.zeros(scorers))
-        self.register_buffer("normals", torch.zeros(NORMALS, 3, *shape, dtype=torch.uint8))
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
         cells = self.cells(pixels)
@@ -117,10 +115,6 @@ class ColourReader(Network):
         self.mix.copy_(mix)
         self._choose_normals(examples, cells, abnormal)
 
-    def baseline(self, pixels: Tensor) -> Tensor:
-        normals = self.normals / 255
-        return normals[(normals - pixels).abs().sum((1, 2, 3)).argmin()].unsqueeze(0)
-
     def _logit(self, cells: Tensor) -> Tensor:
         scores = self._features(cells) @ self.weights + self.bias
         evidence = self.evidence(scores.logsumexp(1) @ self.mix, (scores @ self.mix).softmax(1))
@@ -155,7 +149,4 @@ class ColourReader(Network):
         normal = (~abnormal).nonzero().flatten()
         logits = torch.cat([self._logit(batch) for batch in cells[normal].split(8)])
         normal = normal[logits <= logits.median()]
-        varied = normal[spread_out(self.cells.layout(cells[normal]).squeeze(1), NORMALS)]
-        self.normals.copy_(
-            torch.stack([torch.from_numpy(examples[index].pixels.copy()) for index in varied]).movedim(3, 1)
-        )
+        self.keep_normals([examples[index] for index in normal], self.cells.layout(cells[normal]).squeeze(1))

@@ -10,8 +10,8 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from labeltool.errors import LabeltoolError
-from labeltool.learning.colours import spread_out
-from labeltool.learning.network import Network, batches
+from labeltool.learning.network import batches
+from labeltool.learning.normals import KeepsNormals
 from labeltool.learning.papers.architectures import Architecture, Layers, draw_weights, read_trunk
 from labeltool.learning.papers.canvas import Canvas, in_proportion
 from labeltool.learning.papers.protocol import follow
@@ -27,19 +27,16 @@ DOWNLOAD_SHARE = 0.02
 """Of the progress bar."""
 
 
-class PaperNetwork(Network):
+class PaperNetwork(KeepsNormals):
     """Unfitted, it gives every photo a score of one half."""
 
-    baseline_name = "a similar normal photo"
     at_once = 4
     most_ig_steps = 96
-
-    normals: Tensor
 
     def __init__(
         self, architecture: Architecture, settings: Mapping[str, JsonValue], profile: Profile, shape: tuple[int, int]
     ) -> None:
-        super().__init__()
+        super().__init__(NORMALS, shape)
         self.architecture, self.settings = architecture, Settings.model_validate(settings)
         if profile.kind == "cartridge":  # A pad is known by its place, which a flip would give to another.
             self.settings = self.settings.model_copy(update={"flips": False})
@@ -51,7 +48,6 @@ class PaperNetwork(Network):
         for tensor in self.layers.parameters():
             tensor.zero_()
         self.evidence, self.evidence_name = self.layers.evidence, architecture.evidence_name
-        self.register_buffer("normals", torch.zeros(NORMALS, 3, *shape, dtype=torch.uint8))
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
         logits = torch.cat([self.layers(self.canvas(few)) for few in pixels.split(self.at_once)])
@@ -73,11 +69,8 @@ class PaperNetwork(Network):
         except torch.OutOfMemoryError as error:
             raise LabeltoolError("The GPU has too little free memory. Lower the recipe's batch.") from error
         self.layers.load_state_dict(best.state_dict())
-        self._choose_normals(normal)
-
-    def baseline(self, pixels: Tensor) -> Tensor:
-        normals = self.normals / 255
-        return normals[(normals - pixels).abs().sum((1, 2, 3)).argmin()].unsqueeze(0)
+        thumbnails = torch.cat([nn.functional.adaptive_avg_pool2d(batch, 12) for batch in batches(normal)])
+        self.keep_normals(normal, thumbnails.flatten(1))
 
     def enlarge(self, cells: Tensor, shape: Sequence[int]) -> Tensor:
         """The cells lie on the canvas, and those at the edge also stand for the margin beyond them."""
@@ -101,8 +94,3 @@ class PaperNetwork(Network):
         layers, device = deepcopy(first), best_device()
         draw_weights(layers, generator, pretrained=bool(self.architecture.weights))
         return Training(layers.to(device), deepcopy(self.canvas).to(device), self.settings, generator)
-
-    def _choose_normals(self, normal: Sequence[Example]) -> None:
-        thumbnails = torch.cat([nn.functional.adaptive_avg_pool2d(batch, 12) for batch in batches(normal)])
-        varied = [normal[index] for index in spread_out(thumbnails.flatten(1), NORMALS)]
-        self.normals.copy_(torch.stack([torch.tensor(example.pixels) for example in varied]).movedim(3, 1))
