@@ -1,21 +1,22 @@
 """Run the checks for shortcuts, leaks and drift on a workspace's photos."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from labeltool.learning.drift import Sight, odd_ways
-from labeltool.learning.leaks import near_duplicates
+from labeltool.learning.leaks import near_duplicates, sketch
 from labeltool.learning.shortcuts import UncheckableError, background_check
 from labeltool.records import Photo, Progress, Rgb, Specimen, Verdict, staged
 from labeltool.store import labels, photos, referrals, reports, specimens, versions
 from labeltool.store.reports import Checks, Drift, Leak, Shortcut
 from labeltool.store.workspace import Workspace
+from labeltool.vision.foreground import SIDE
+from labeltool.vision.geometry import resize
 from labeltool.workflow.pictures import thumbnail
 from labeltool.workflow.preparing import in_threads, prepare_missing, prepared
+from labeltool.workflow.retrain import tested_specimens
 
-MOST_CHECKED = 1000
-"""Specimens of each verdict, on each side of the split."""
 MOST_FOR_BACKGROUND = 400
 EXAMPLES = 3
 USUAL_PHOTOS, NEW_PHOTOS, FEWEST_NEW = 200, 20, 10
@@ -24,7 +25,7 @@ ONLY_PADS = "The model sees only the pads, so the background cannot mislead it."
 
 def check(workspace: Workspace, version: str, progress: Progress) -> Checks:
     workspace = workspace.pinned(versions.bundle(workspace, version).setup())
-    training, tested = (specimens.labelled(workspace, split, most=MOST_CHECKED) for split in ("train", "test"))
+    training, tested = specimens.labelled(workspace, "train"), tested_specimens(workspace)
     leaks = _leaks(workspace, specimens.photos_of(tested), specimens.photos_of(training), staged(progress, 0, 0.6))
     try:
         shortcut = _shortcut(workspace, training[:MOST_FOR_BACKGROUND], staged(progress, 0.6, 1))
@@ -65,7 +66,8 @@ def _shortcut(workspace: Workspace, training: Sequence[Specimen], progress: Prog
     if workspace.profile.pads:
         raise UncheckableError(ONLY_PADS)
     prepare_missing(workspace, [one.photos[0] for one in training], progress)
-    usable = [(one, seen.pixels) for one in training if (seen := prepared(workspace, one.photos[0])).regions]
+    every = ((one, prepared(workspace, one.photos[0])) for one in training)
+    usable = [(one, resize(seen.pixels, (SIDE, SIDE))) for one, seen in every if seen.regions]
     abnormal = np.array([bool(one.label and one.label.verdict == Verdict.ABNORMAL) for one, _ in usable], bool)
     found = background_check([pixels for _, pixels in usable], abnormal, np.array([one.family for one, _ in usable]))
     shown = np.r_[np.flatnonzero(~abnormal)[:EXAMPLES], np.flatnonzero(abnormal)[:EXAMPLES]]
@@ -73,7 +75,7 @@ def _shortcut(workspace: Workspace, training: Sequence[Specimen], progress: Prog
 
 
 def _leaks(workspace: Workspace, tested: list[Photo], training: list[Photo], progress: Progress) -> tuple[Leak, ...]:
-    small = _thumbnails(workspace, [*tested, *training], progress)
+    small = [sketch(picture) for picture in _thumbnails(workspace, [*tested, *training], progress)]
     pairs = near_duplicates(small[: len(tested)], small[len(tested) :])
     return tuple(Leak(test_photo_id=tested[one].id, training_photo_id=training[other].id) for one, other in pairs)
 
@@ -84,9 +86,7 @@ def _sights(workspace: Workspace, wanted: Sequence[Photo], progress: Progress) -
     return list(zip(_thumbnails(workspace, wanted, progress), seen, strict=True))
 
 
-def _thumbnails(workspace: Workspace, wanted: Sequence[Photo], progress: Progress) -> list[Rgb]:
-    made: list[Rgb] = []
-    for small in in_threads(lambda photo: thumbnail(workspace, photo), wanted):
-        progress(len(made) / len(wanted), "Checking for shortcuts and leaks")
-        made.append(small)
-    return made
+def _thumbnails(workspace: Workspace, wanted: Sequence[Photo], progress: Progress) -> Iterator[Rgb]:
+    for done, small in enumerate(in_threads(lambda photo: thumbnail(workspace, photo), wanted)):
+        progress(done / len(wanted), "Checking for shortcuts and leaks")
+        yield small

@@ -14,18 +14,23 @@ NEAR = 0.25
 """Of the distance that usually takes in a tenth of the photos. No fixed one would do: on a rig all look alike."""
 
 
+def sketch(picture: Rgb) -> Rgb:
+    """All that is compared of a picture, and small enough to hold thousands."""
+    return np.asarray(cv2.resize(picture, (SIDE, SIDE), interpolation=cv2.INTER_AREA), np.uint8)
+
+
 def near_duplicates(tested: Sequence[Rgb], training: Sequence[Rgb]) -> list[tuple[int, int]]:
     """Pairs of indices. A change of size, compression or exposure does not hide a duplicate."""
     if not tested or len(training) < 3:
         return []
-    neighbours = NearestNeighbors(n_neighbors=max(3, len(training) // 10)).fit(_sketches(training))
-    gaps, nearest = neighbours.kneighbors(_sketches(tested))
+    neighbours = NearestNeighbors(n_neighbors=max(3, len(training) // 10)).fit(_standardised(training))
+    gaps, nearest = neighbours.kneighbors(_standardised(tested))
     near = np.flatnonzero(gaps[:, 0] < NEAR * np.median(gaps[:, -1]))
     return [(int(index), int(nearest[index, 0])) for index in near]
 
 
-def _sketches(pictures: Sequence[Rgb]) -> NDArray[np.float64]:
-    flat = np.stack(
-        [cv2.resize(picture, (SIDE, SIDE), interpolation=cv2.INTER_AREA).ravel() for picture in pictures]
-    ).astype(float)
-    return (flat - flat.mean(axis=1, keepdims=True)) / (flat.std(axis=1, keepdims=True) + 1)
+def _standardised(pictures: Sequence[Rgb]) -> NDArray[np.float64]:
+    flat = np.array([sketch(picture).ravel() for picture in pictures], float)
+    flat -= flat.mean(axis=1, keepdims=True)
+    flat /= flat.std(axis=1, keepdims=True) + 1
+    return flat

@@ -12,7 +12,7 @@ from labeltool.learning.shortcuts import UncheckableError, background_check
 from labeltool.profiles import built_in_profiles, load_profile
 from labeltool.records import unheard
 from labeltool.rig.simulator import draw_specimen, photograph
-from labeltool.store import arrivals, photos, pushes, queue
+from labeltool.store import arrivals, photos, pushes, queue, specimens
 from labeltool.store.arrivals import Filing
 from labeltool.vision.decode import decode, encode_jpeg, encode_png
 from labeltool.vision.geometry import resize
@@ -80,6 +80,18 @@ def cartridges():
 def test_a_resaved_copy_is_a_near_duplicate_and_other_photos_from_the_rig_are_not(cartridges):
     copy = decode(encode_jpeg((cartridges[7] * 0.9).astype(np.uint8), quality=50, long_side=400))
     assert near_duplicates([*cartridges[50:], copy], cartridges[:50]) == [(20, 7)]
+
+
+def test_the_leak_check_covers_every_photo_that_is_learned_from_or_tested_on(trained, monkeypatch):
+    asked, labelled = {}, specimens.labelled
+
+    def noting(workspace, split, *, most=specimens.MOST_TAUGHT):
+        asked[split] = most
+        return labelled(workspace, split, most=most)
+
+    monkeypatch.setattr(specimens, "labelled", noting)
+    assert checking.check(trained, "v1", unheard).leaks == ()
+    assert asked == {"train": specimens.MOST_TAUGHT, "test": retrain.MOST_TESTED}
 
 
 @pytest.mark.parametrize(
