@@ -6,7 +6,7 @@ import streamlit as st
 
 from labeltool.store.days import local
 from labeltool.store.workspace import Workspace
-from labeltool.ui.photo_picker import typed_path
+from labeltool.ui.fields import typed_path
 from labeltool.ui.widgets import carrying_on, plain, progress_bar
 from labeltool.workflow.exchange import backup
 from labeltool.workflow.exchange.verify import Health, verify

@@ -8,7 +8,7 @@ import streamlit as st
 from labeltool.records import Role
 from labeltool.store import days
 from labeltool.store.workspace import Workspace
-from labeltool.ui.photo_picker import typed_path
+from labeltool.ui.fields import typed_path
 from labeltool.ui.widgets import attempt, carrying_on, plain, progress_bar
 from labeltool.workflow import predict, rights
 from labeltool.workflow.exchange import export, watching

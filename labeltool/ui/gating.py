@@ -1,15 +1,17 @@
 """The gate: the candidate beside the live model, the push, and the rules."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from labeltool.records import Role
 from labeltool.store import pushes, rules
+from labeltool.store.rules import Rules
 from labeltool.store.workspace import Workspace
 from labeltool.ui.comparison import WORDS, judgement, show_side_by_side
-from labeltool.ui.widgets import carrying_on, plain, progress_bar
+from labeltool.ui.fields import ask_number, ask_percent
+from labeltool.ui.widgets import attempt, carrying_on, plain, progress_bar
 from labeltool.workflow import local_rig, pictures, predict, push, rights
 from labeltool.workflow.trust import gate
 from labeltool.workflow.trust.gate import Change, Gate
@@ -17,9 +19,9 @@ from labeltool.workflow.trust.set_rules import set_rules
 
 CHANGES_SHOWN = 12
 PERCENTS = {
-    "most_missed": "Most missed abnormals, %",
-    "most_false_alarms": "Most false alarms, %",
-    "most_unsure": "Most unsure, %",
+    "most_missed": "Most missed abnormals",
+    "most_false_alarms": "Most false alarms",
+    "most_unsure": "Most unsure",
 }
 
 
@@ -44,30 +46,27 @@ def show_gate(workspace: Workspace, candidate: str, bar: DeltaGenerator) -> Delt
 
 
 def show_rules(workspace: Workspace) -> None:
-    now, allowed = rules.load(workspace), rights.allows(workspace, Role.ADMINISTRATOR)
+    allowed = rights.allows(workspace, Role.ADMINISTRATOR)
     with st.form("rules"):
-        st.markdown(
-            "**The gate** blocks a candidate that misses more abnormals than the live model, or passes a limit."
-        )
-        *columns, last = st.columns(len(PERCENTS) + 1)
-        chosen: dict[str, float] = {
-            name: column.number_input(title, 0, 100, round(100 * getattr(now, name))) / 100
-            for column, (name, title) in zip(columns, PERCENTS.items(), strict=True)
-        }
-        chosen["fewest_tests"] = last.number_input("Test labels needed of each verdict", 1, 1000, now.fewest_tests)
-        chosen["push_by_itself"] = st.checkbox(
-            "Push by itself after a retrain, when the gate passes with no caution and the rig is running",
-            now.push_by_itself,
-        )
-        st.markdown("**The unsure band** is set at each retrain. A lower miss rate makes more photos unsure.")
-        chosen["miss_rate"] = (
-            st.number_input("Miss rate to aim for, %", 1, 50, round(100 * now.miss_rate), width=300) / 100
-        )
+        typed = _ask_rules(rules.load(workspace))
         if st.form_submit_button("Save the rules", type="primary", disabled=not allowed):
-            set_rules(workspace, **chosen)
-            st.success("Saved.", icon=":material/check:")
+            attempt(
+                lambda: set_rules(workspace, **{name: read() for name, read in typed.items()}), "The rules are saved."
+            )
         if not allowed:
             st.caption("Only an administrator can change these.")
+
+
+def _ask_rules(now: Rules) -> dict[str, Callable[[], float]]:
+    st.markdown("**The gate** blocks a candidate that misses more abnormals than the live model, or passes a limit.")
+    with st.container(horizontal=True):
+        typed = {name: ask_percent(title, getattr(now, name)) for name, title in PERCENTS.items()}
+        typed["fewest_tests"] = ask_number("Test labels needed of each verdict", now.fewest_tests, 1, 1000).whole
+    by_itself = "Push by itself after a retrain, when the gate passes with no caution and the rig is running"
+    ticked = st.checkbox(by_itself, now.push_by_itself)
+    st.markdown("**The unsure band** is set at each retrain. A lower miss rate makes more photos unsure.")
+    miss_rate = ask_percent("Miss rate to aim for", now.miss_rate, 1, 50, width=300)
+    return typed | {"push_by_itself": lambda: ticked, "miss_rate": miss_rate}
 
 
 def _offer_push(workspace: Workspace, found: Gate, bar: DeltaGenerator, *, on_trial: bool) -> None:

@@ -1,10 +1,12 @@
 """Edit the tolerances, and calibrate from a gauge pin or a known part."""
 
+from typing import Any
+
 import streamlit as st
 
-from labeltool.errors import LabeltoolError
 from labeltool.profiles import DIMENSIONS, THREADS, Calibration, Dimension, Limits, Tolerances
 from labeltool.store.workspace import Workspace
+from labeltool.ui.fields import TypedNumber, ask_number
 from labeltool.ui.hardware import ask_for_photo, show_camera
 from labeltool.ui.marking import for_screen, show_picture
 from labeltool.ui.widgets import attempt, carrying_on, plain
@@ -27,7 +29,7 @@ def edit_tolerances(workspace: Workspace) -> None:
         thread = st.selectbox("Thread", threads, threads.index(saved.thread or ""), format_func=_thread_name) or None
         shown = saved if thread in (saved.thread, None) else Tolerances(thread=thread, length=saved.length)
         limits = {name: _ask_limits(name, shown.limits.get(name), thread) for name in DIMENSIONS}
-        rejects = st.text_input("Suspend the line after so many rejects in a row", str(saved.rejects_in_a_row))
+        rejects = ask_number("Suspend the line after so many rejects in a row", saved.rejects_in_a_row, 2, 1000)
         if st.button("Save the tolerances", type="primary", icon=":material/save:"):
             attempt(lambda: _save_tolerances(workspace, thread, limits, rejects), "The tolerances are saved.")
     with words:
@@ -43,27 +45,25 @@ def edit_tolerances(workspace: Workspace) -> None:
 
 
 def _save_tolerances(
-    workspace: Workspace, thread: str | None, typed: dict[Dimension, tuple[str, str]], rejects: str
+    workspace: Workspace, thread: str | None, typed: dict[Dimension, list[TypedNumber]], rejects: TypedNumber
 ) -> None:
-    limits = {name: (gauging.millimetres(low), gauging.millimetres(high)) for name, (low, high) in typed.items()}
-    if not rejects.strip().isdecimal():
-        raise LabeltoolError("Give the rejects in a row as a whole number.")
-    gauging.save_tolerances(workspace, thread, limits, int(rejects))
+    limits = {name: (low.or_none(), high.or_none()) for name, (low, high) in typed.items()}
+    gauging.save_tolerances(workspace, thread, limits, rejects.whole())
 
 
 def _thread_name(thread: str) -> str:
     return f"{thread} x {THREADS[thread][0]:g}, class 6g" if thread else "Another: I give the limits"
 
 
-def _ask_limits(name: Dimension, limits: Limits | None, thread: str | None) -> tuple[str, str]:
-    """In text fields, because a browser's number field drops a decimal comma: 3,9 becomes 39."""
+def _ask_limits(name: Dimension, limits: Limits | None, thread: str | None) -> list[TypedNumber]:
     ends = {"least": limits.low if limits else None, "greatest": limits.high if limits else None}
     key = name if name == "length" else f"{name} {thread}"
-    low, high = (
-        column.text_input(f"{NAMES[name]}, {end} (mm)", "" if mm is None else f"{mm:.10g}", key=f"{key} {end}")
-        for column, (end, mm) in zip(st.columns(2), ends.items(), strict=True)
-    )
-    return low, high
+    with st.container(horizontal=True):
+        return [_ask_mm(f"{NAMES[name]}, {end}", mm, key=f"{key} {end}") for end, mm in ends.items()]
+
+
+def _ask_mm(label: str, saved: float | None, **options: Any) -> TypedNumber:
+    return ask_number(label, saved, 0, 1000, decimals=6, unit="mm", **options)
 
 
 def guide_calibration(workspace: Workspace) -> None:
@@ -123,9 +123,9 @@ def _ask_size(measured: Measured) -> None:
         }
         with st.container(horizontal=True, vertical_alignment="bottom"):
             name = st.selectbox("Dimension", list(sizes), format_func=sizes.__getitem__)
-            typed = st.text_input("True size (mm)", width=150)
+            typed = _ask_mm("True size", None, width=150)
         if st.form_submit_button("Add this reference", type="primary"):
-            st.session_state[KNOWNS].append(Known(found, name, gauging.millimetres(typed) or 0))
+            st.session_state[KNOWNS].append(Known(found, name, typed.number()))
             del st.session_state[PHOTO]
             st.rerun()
 
@@ -141,12 +141,19 @@ def _offer_to_save(workspace: Workspace, knowns: list[Known]) -> None:
             if st.button(words, f"known {index}", help="Remove it", icon=":material/close:"):
                 del knowns[index]
                 st.rerun()
-    calibration, old = calibrate(knowns), workspace.profile.calibration
-    change = calibration.mm_per_px / old.mm_per_px - 1 if old else 0
-    st.markdown(f"{_scale(calibration)}." + (f" That is {change:+.2%} on the saved one." if old else ""))
-    is_meant = abs(change) < SURPRISING_CHANGE or st.checkbox("This large change is right: the camera or lens changed")
-    if st.button("Save the calibration", type="primary", icon=":material/save:", disabled=not is_meant):
+    is_meant = _confirm(calibrate(knowns), workspace.profile.calibration)
+    if st.button("Save the calibration", type="primary", icon=":material/save:", disabled=not is_meant) and is_meant:
         attempt(lambda: _save(workspace, knowns), "The calibration is saved.")
+
+
+def _confirm(new: Calibration, old: Calibration | None) -> bool:
+    """A tick holds for one scale only, so that it does not also cover a later slip."""
+    change = new.mm_per_px / old.mm_per_px - 1 if old else 0
+    st.markdown(f"{_scale(new)}." + (f" That is {change:+.2%} on the saved one." if old else ""))
+    return abs(change) < SURPRISING_CHANGE or st.checkbox(
+        ":orange[:material/warning:] This large change is right: the camera or lens changed",
+        key=f"large {new.mm_per_px}",
+    )
 
 
 def _offer_to_remove(workspace: Workspace) -> None:

@@ -1,14 +1,14 @@
 """The parts of the People page."""
 
-from datetime import datetime
-
 import streamlit as st
 
 from labeltool.records import Role, fold
 from labeltool.store import accounts
 from labeltool.store.accounts import Account
+from labeltool.store.days import local
 from labeltool.store.workspace import Workspace
-from labeltool.ui.widgets import ask_new_password, attempt, carrying_on, plain, role_title
+from labeltool.ui.fields import ask_new_password, ask_number
+from labeltool.ui.widgets import attempt, carrying_on, plain, role_title
 from labeltool.workflow.access import people, sign_in
 
 COLUMNS = (4, 4, 3, 4, 4, 3)
@@ -47,10 +47,12 @@ def show_accounts(workspace: Workspace) -> None:
 
 def show_settings(workspace: Workspace) -> None:
     saved = sign_in.idle_minutes(workspace)
-    with st.form("idle", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        minutes = st.number_input("Sign out after idle minutes", 1, people.LONGEST_IDLE_MINUTES, saved, step=5)
-        if st.form_submit_button("Save"):
-            attempt(lambda: people.set_idle_minutes(workspace, minutes), f"The idle time is now {minutes} minutes.")
+    with st.form("idle", border=False):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            minutes = ask_number("Sign out after idle minutes", saved, 1, people.LONGEST_IDLE_MINUTES)
+            sent = st.form_submit_button("Save")
+        if sent:
+            attempt(lambda: people.set_idle_minutes(workspace, minutes.whole()), "The idle time is saved.")
     if st.button("Turn accounts off", icon=":material/lock_open:"):
         _turn_off(workspace)
 
@@ -75,8 +77,7 @@ def _show_account(workspace: Workspace, account: Account) -> None:
     with role:
         _choose_role(workspace, account, f"role {key}")
     state.text("✓ Enabled" if account.enabled else "⊘ Disabled")
-    last = account.signed_in_at
-    seen.text(f"{datetime.fromisoformat(last).astimezone():%Y-%m-%d %H:%M}" if last else "Never")
+    seen.text(local(account.signed_in_at)[:-3] if account.signed_in_at else "Never")
     if reset.button("New password", key=f"reset {key}", width="stretch"):
         _reset_password(workspace, account.name)
     if switch.button(

@@ -1,14 +1,13 @@
 """Choose photos to add: by upload or from a folder on this computer, with a label table if there is one."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import streamlit as st
 
 from labeltool.errors import LabeltoolError
 from labeltool.store.workspace import Workspace
+from labeltool.ui.fields import typed_path
 from labeltool.ui.widgets import carrying_on, plain, progress_bar
 from labeltool.vision.decode import PHOTO_SUFFIXES
 from labeltool.workflow import background
@@ -81,12 +80,6 @@ def show_report() -> None:
             st.text("\n".join(lines[:LINES_SHOWN]))
     if len(lines) > 6:
         st.download_button("Download this list", "\n".join(lines), "import.txt", on_click="ignore")
-
-
-def typed_path(label: str, value: Path | None = None, **options: Any) -> Path | None:
-    """Windows' "Copy as path" puts quotation marks around one."""
-    typed = (st.text_input(label, str(value or ""), **options) or "").strip().strip("\"'")
-    return Path(os.path.expanduser(typed)) if typed else None  # noqa: PTH111 - pathlib raises on `~nobody`.
 
 
 def _pick_sources(batch: int, *, local: bool) -> tuple[list[Source], Path | None]:

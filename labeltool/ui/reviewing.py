@@ -11,7 +11,8 @@ from labeltool.stats.readers import Concord
 from labeltool.store import results, rules
 from labeltool.store.opinions import count_wanted
 from labeltool.store.workspace import Workspace
-from labeltool.ui.widgets import plain, progress_bar
+from labeltool.ui.fields import ask_percent
+from labeltool.ui.widgets import attempt, plain, progress_bar
 from labeltool.workflow import predict, rights
 from labeltool.workflow.trust import opinions
 from labeltool.workflow.trust.set_rules import set_rules
@@ -70,15 +71,15 @@ def _show_table(found: Mapping[str, Concord], otherwise: str) -> None:
 
 
 def _ask_share(workspace: Workspace) -> None:
-    percent = round(100 * rules.load(workspace).second_opinions)
-    with st.form("second opinions", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        allowed = rights.allows(workspace, Role.ADMINISTRATOR)
-        chosen = st.number_input("Specimens that a second person reads blind, %", 0, 100, percent, disabled=not allowed)
-        if st.form_submit_button("Save", disabled=not allowed):
-            set_rules(workspace, second_opinions=chosen / 100)
-            st.rerun()
+    saved, allowed = rules.load(workspace).second_opinions, rights.allows(workspace, Role.ADMINISTRATOR)
+    with st.form("second opinions", border=False):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            share = ask_percent("Specimens that a second person reads blind", saved, disabled=not allowed)
+            sent = st.form_submit_button("Save", disabled=not allowed)
+        if sent:
+            attempt(lambda: set_rules(workspace, second_opinions=share()), "The share is saved.")
     st.caption(
         f"{count_wanted(workspace)} wait on the Label page for someone other than their first reader."
-        if percent
+        if saved
         else "Second opinions are off. An administrator turns them on here, for labels given from then on."
     )

@@ -11,9 +11,10 @@ from labeltool.errors import LabeltoolError, in_words
 from labeltool.records import Progress, Role
 from labeltool.store.workspace import Workspace
 from labeltool.ui import serving
+from labeltool.ui.fields import ask_new_password
 from labeltool.ui.menu import MENU, page_path
 from labeltool.workflow import demo, local_rig, rights
-from labeltool.workflow.access import passwords, people, sign_in
+from labeltool.workflow.access import people, sign_in
 
 REWRITTEN = re.compile(r"(?<=www)(?=\.)|(?<=:)(?=//|[a-z_/+-]+:)|(?=@)|(?<=\s[-<>~])(?=[->=]+(\s|$))")
 """Escaped or not, Streamlit would make a link, an emoji or an arrow here."""
@@ -58,20 +59,6 @@ def attempt(deed: Callable[[], object], news: str | None = None) -> None:
         deed()
         st.session_state.news = news
         st.rerun()
-
-
-def ask_new_password() -> Callable[[], str]:
-    """For a form. Call the result once the form is sent."""
-    hint = f"At least {passwords.SHORTEST} characters"
-    password = st.text_input("New password", type="password", placeholder=hint)
-    again = st.text_input("The same again", type="password")
-
-    def typed() -> str:
-        if password != again:
-            raise LabeltoolError("The two passwords differ. Type them again.")
-        return password
-
-    return typed
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The Rig page against a real rig process with the stand-in board, and the gauge's set-up."""
 
 import re
+from functools import cache
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from playwright.sync_api import expect
 from benchmarks.rendered_screws import MM_PER_PX, Part, photograph
 from labeltool.line_records import Bin
 from labeltool.profiles import Tolerances
+from labeltool.store import rules
+from labeltool.vision.calibration import Known
 from labeltool.workflow import demo, local_rig
 from labeltool.workflow.create import create_workspace
 from labeltool.workflow.sorting import demo_line, gauging, line
@@ -37,6 +40,22 @@ def press(page, name):
 
 def section(page, name):
     page.get_by_test_id("stButtonGroup").get_by_text(name, exact=True).click()
+
+
+@cache
+def pin_photo():
+    return photograph(Part(6, 22), np.random.default_rng(0), backlit=True, blur_px=1)
+
+
+def add_pin(page, size):
+    expect(page.get_by_text("Lay it where the parts lie")).to_be_visible()
+    settled(page)
+    page.locator("input[type=file]").set_input_files(
+        {"name": "pin.jpg", "mimeType": "image/jpeg", "buffer": pin_photo()}
+    )
+    page.get_by_label("True size").fill(size)
+    press(page, "Add this reference")
+    settled(page)
 
 
 def test_the_line_runs_until_an_alarm_that_must_be_acknowledged(app, screws, page):
@@ -111,12 +130,53 @@ def test_an_administrator_picks_a_thread_and_calibrates_from_a_pin(app, screws, 
     eventually(lambda: screws.profile.tolerances.diameter.high == 5.9)
 
     section(page, "Calibration")
-    pin = photograph(Part(6, 22), np.random.default_rng(0), backlit=True, blur_px=1)
-    page.locator("input[type=file]").set_input_files({"name": "pin.jpg", "mimeType": "image/jpeg", "buffer": pin})
-    page.get_by_label("True size").fill("6,0")
-    press(page, "Add this reference")
+    add_pin(page, "6,0")
     press(page, "Save the calibration")
     assert eventually(lambda: screws.profile.calibration).mm_per_px == pytest.approx(MM_PER_PX, rel=0.001)
+
+
+def test_a_large_change_of_calibration_needs_a_tick_of_its_own(app, screws, page):
+    pin = gauging.measure_reference(screws, pin_photo(), pin=True, linear=False).measurement
+    gauging.save_calibration(screws, [Known(pin, "diameter", 6.1)])
+    save, tick = page.get_by_role("button", name="Save the calibration"), page.get_by_text("This large change is right")
+    page.goto(f"{app.url}/setup")
+    section(page, "Calibration")
+    add_pin(page, "12,2")
+    expect(page.get_by_text("That is +100.00% on the saved one")).to_be_visible()
+    expect(save).to_be_disabled()
+    tick.click()
+    expect(save).to_be_enabled()
+    add_pin(page, "12,201")
+    expect(page.get_by_text("That is +100.01% on the saved one")).to_be_visible()
+    expect(tick).to_have_count(1)  # The old one stays until the run ends.
+    expect(save).to_be_disabled()
+    tick.click()
+    save.click()
+    eventually(lambda: screws.profile.calibration.mm_per_px > 2 * MM_PER_PX)
+
+
+def test_number_fields_read_a_decimal_comma_and_refuse_what_is_out_of_range(app, screws, page):
+    def enter(label, keys):
+        settled(page)
+        page.get_by_label(label).fill("")
+        page.get_by_label(label).press_sequentially(f"{keys}\n")
+
+    page.goto(f"{app.url}/train")
+    section(page, "Rules")
+    enter("Most missed abnormals", "3,9")
+    eventually(lambda: rules.load(screws).most_missed == 0.039)
+    enter("Most missed abnormals", "2")
+    eventually(lambda: rules.load(screws).most_missed == 0.02)
+
+    before = line.timing_of(screws)
+    page.goto(f"{app.url}/rig")
+    section(page, "Timing")
+    for keys in ("40000", "4,500"):
+        enter("beyond the belt's end", keys)
+        expect(page.get_by_text(f"'{keys}' will not do. Give a whole number, from 1 to 30000.")).to_be_visible()
+    assert line.timing_of(screws) == before
+    enter("beyond the belt's end", "4500 ms")
+    eventually(lambda: line.timing_of(screws).travel_ms == 4500)
 
 
 def test_a_cartridge_rig_shows_only_its_state_model_light_and_camera(tmp_path, page):

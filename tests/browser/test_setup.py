@@ -201,7 +201,11 @@ def test_a_rig_photographs_the_cartridge_and_a_separate_chart_and_mistakes_lose_
         press(page, "Take a photo with the rig")
         expect_reading(page, "Abnormal screen (presumptive)", {"SG": "1.000"})
         press(page, "Next")
-        page.get_by_label("From (seconds)").fill("120")
+        page.get_by_label("From (seconds)").press_sequentially("12,5")
+        page.get_by_label("Until (seconds)").fill("1,200")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("'1,200' will not do")).to_be_visible()
+        expect(page.get_by_role("button", name="Save the profile")).to_have_count(0)
         page.get_by_label("Until (seconds)").fill("300")
         page.keyboard.press("Enter")
         save(page, 2)
@@ -211,7 +215,7 @@ def test_a_rig_photographs_the_cartridge_and_a_separate_chart_and_mistakes_lose_
         ).to_be_visible()
 
     saved = Workspace(tmp_path / "lab").profile
-    assert (saved.read_window.low, saved.read_window.high) == (120, 300)
+    assert (saved.read_window.low, saved.read_window.high) == (12.5, 300)
     np.testing.assert_allclose(saved.patches, true.patches, atol=2)
     for made, pad in zip(saved.pads, pads.values(), strict=True):
         np.testing.assert_allclose(made.box, pad.box, atol=2)

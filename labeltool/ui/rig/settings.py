@@ -5,6 +5,7 @@ import streamlit as st
 from labeltool.line_records import Timing
 from labeltool.records import Role
 from labeltool.store.workspace import Workspace
+from labeltool.ui.fields import TypedNumber, ask_number
 from labeltool.ui.hardware import pick_hardware, show_camera
 from labeltool.ui.widgets import attempt, plain
 from labeltool.workflow import pairing, rights
@@ -56,10 +57,15 @@ def edit_timing(workspace: Workspace) -> None:
     with st.form("timing", border=False):
         columns, typed = st.columns(3, gap="large"), {}
         for index, (name, field) in enumerate(Timing.model_json_schema()["properties"].items()):
-            label = field["description"].removesuffix(".") + " (ms)" * name.endswith("_ms")
-            bounds = field["minimum"], field["maximum"]
-            typed[name] = columns[index % 3].number_input(label, *bounds, saved[name], disabled=not may_change)
+            label, unit = field["description"].removesuffix("."), "ms" * name.endswith("_ms")
+            with columns[index % 3]:
+                bounds = field["minimum"], field["maximum"]
+                typed[name] = ask_number(label, saved[name], *bounds, unit=unit, disabled=not may_change)
         if st.form_submit_button("Save the timing", type="primary", icon=":material/save:", disabled=not may_change):
-            attempt(lambda: line.set_timing(workspace, Timing.model_validate(typed)), "It holds from the next part.")
+            attempt(lambda: _save_timing(workspace, typed), "It holds from the next part.")
     if not may_change:
         st.caption("An administrator can change these.")
+
+
+def _save_timing(workspace: Workspace, typed: dict[str, TypedNumber]) -> None:
+    line.set_timing(workspace, Timing(**{name: field.whole() for name, field in typed.items()}))

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from labeltool.errors import LabeltoolError
+from labeltool.errors import LabeltoolError, in_words
 from labeltool.line_records import ALL_LIGHTS, BoardStatus, Manual
 from labeltool.rig.messages import Status
 from labeltool.store.workspace import Workspace
@@ -31,7 +31,7 @@ def _do(deed: Callable[[Workspace], object]) -> None:
     try:
         deed(serving.current())
     except (LabeltoolError, OSError) as error:
-        st.session_state[FAILURE] = str(error)
+        st.session_state[FAILURE] = in_words(error)
 
 
 def show_station(workspace: Workspace) -> None:

@@ -1,11 +1,11 @@
 """Save a set-up as a new version of the profile, and list the earlier ones."""
 
-from datetime import datetime
-
 import streamlit as st
 
 from labeltool.store import profile_history
+from labeltool.store.days import local
 from labeltool.store.workspace import Workspace
+from labeltool.ui.fields import ask_number
 from labeltool.ui.widgets import carrying_on, link_to, plain
 from labeltool.workflow import renaming, set_up
 from labeltool.workflow.drafting import Draft, Outcome
@@ -20,14 +20,14 @@ def save_step(workspace: Workspace, draft: Draft) -> Draft:
     with left:
         name = st.text_input("The cartridge's name", draft.name, max_chars=200, key=f"{draft.uid} name")
         st.markdown("**Read window.** When the maker says to read, counted from wetting. Leave it empty for no timer.")
-        window = tuple(
-            column.number_input(label, 0.0, LONGEST_WAIT_S, seconds, 5.0, "%g", key=f"{draft.uid} {label}")
-            for column, label, seconds in zip(
-                st.columns(2), ("From (seconds)", "Until (seconds)"), draft.window, strict=True
-            )
-        )
-    draft = draft.but(name=name, window=window)
+        with st.container(horizontal=True):
+            window = [
+                ask_number(label, seconds, 0, LONGEST_WAIT_S, decimals=2, key=f"{draft.uid} {label}")
+                for label, seconds in zip(("From (seconds)", "Until (seconds)"), draft.window, strict=True)
+            ]
+    draft = draft.but(name=name)
     with right, carrying_on():
+        draft = draft.but(window=tuple(end.or_none() for end in window))
         _offer_to_save(workspace, Outcome(workspace, draft))
     return draft
 
@@ -52,8 +52,7 @@ def show_state(workspace: Workspace) -> None:
 def list_versions(workspace: Workspace) -> None:
     st.markdown(f"The profile is at **version {workspace.profile_number}**. Models and results keep their own version.")
     for change in profile_history.changes(workspace, LISTED):
-        when = f"{datetime.fromisoformat(change.at).astimezone():%Y-%m-%d %H:%M}"
-        st.markdown(f"{plain(change.detail)} :gray[· {plain(change.person)} · {when}]")
+        st.markdown(f"{plain(change.detail)} :gray[· {plain(change.person)} · {local(change.at)[:-3]}]")
     st.markdown("Version 1: as the workspace was made")
 
 
