@@ -1,6 +1,7 @@
 """Use the app in Chromium as a person would."""
 
 import re
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
@@ -27,7 +28,9 @@ def press(page, key):
     photo = showing(page)
     page.wait_for_timeout(50)
     page.keyboard.press(key)
-    if len(key) == 1 and key not in "nau":  # Other printable keys act only once no scanner's burst has followed.
+    if urlsplit(page.url).path == "/capture":  # There a verdict's key waits to see whether an ID follows.
+        all_saved(page)
+    elif len(key) == 1 and key not in "nau":  # Other printable keys act only once no scanner's burst has followed.
         page.evaluate("new Promise((resolve) => setTimeout(resolve, 60))")
     return photo
 

@@ -18,19 +18,22 @@ from tests.lab import NEXT_YEAR, let_pass, read_between
 from tests.serving import App, eventually
 from tests.specimens import say, specimen_of, verdict_of
 
-# All in one task of the page, so that a busy computer cannot slow the scanner down to a typist's pace.
-SCANNER = """(text) => {
+# All in one task of the page, so that a busy computer cannot change the scanner's pace.
+SCANNER = """([text, gapMs]) => {
     let target = document.activeElement;
     while (target.shadowRoot?.activeElement) target = target.shadowRoot.activeElement;
-    const events = [...text, "Enter", "Enter"].map(
-        (key) => new KeyboardEvent("keydown", {key, bubbles: true, composed: true, cancelable: true}));
-    return events.map((event) => target.dispatchEvent(event)).at(-1);
+    const start = performance.now();
+    return [...text, "Enter", "Enter"].map((key, index) => {
+        const event = new KeyboardEvent("keydown", {key, bubbles: true, composed: true, cancelable: true});
+        while (performance.now() < start + index * gapMs);
+        return target.dispatchEvent(Object.defineProperty(event, "timeStamp", {value: start + index * gapMs}));
+    }).at(-1);
 }"""
 
 
-def scan(page, text):
+def scan(page, text, gap_ms=0):
     page.wait_for_timeout(100)
-    assert not page.evaluate(SCANNER, text), "its Enter would have pressed whatever had the focus"
+    assert not page.evaluate(SCANNER, [text, gap_ms]), "its Enter would have pressed whatever had the focus"
 
 
 @pytest.fixture(scope="module")
@@ -69,17 +72,44 @@ def test_a_scanner_fires_no_shortcut_on_label_or_review_whatever_its_first_key(p
     assert (label_count(workspace), verdict_of(workspace, photos.get(workspace, photo))) == (before + 1, "abnormal")
 
 
+def capture_with_a_verdict(page, workspace):
+    """Return a photo that Enter would confirm."""
+    while True:
+        photo = photos.get(workspace, capture(page))
+        if page.get_by_role("button", name="Enter Confirm").is_enabled():
+            return photo
+
+
 def test_an_id_typed_slowly_over_a_result_labels_nothing(page, served):
     workspace, url = served
     page.goto(f"{url}/capture")
-    photo = photos.get(workspace, capture(page))
-    while specimen_of(workspace, photo).split == "test":
-        photo = photos.get(workspace, capture(page))
-    page.wait_for_timeout(100)
-    page.keyboard.type("n7", delay=250)
+    photo = capture_with_a_verdict(page, workspace)
+    page.keyboard.type("n7", delay=520)
     expect(page.get_by_label("Specimen ID")).to_have_value("n7")
     all_saved(page)
     assert verdict_of(workspace, photo) is None
+
+
+def test_a_slow_scanner_gives_no_verdict_on_capture_and_a_person_still_can(page, served):
+    workspace, url = served
+    page.goto(f"{url}/capture")
+    before = label_count(workspace)
+    for code, gap_ms in (("0000", 60), ("n123", 100), ("3a4", 300), ("NAN", 300), ("u 1", 450), ("Q5", 100)):
+        capture_with_a_verdict(page, workspace)
+        scan(page, code, gap_ms)
+        expect(page.locator(".slot")).to_have_text(f"In the rig: {code}")
+    photo = capture_with_a_verdict(page, workspace)
+    for code in ("n", "3"):
+        scan(page, code, 100)
+        expect(page.locator(".notice")).to_contain_text(f"“{code}” could be your keys or a scanner's")
+    expect(page.locator(".swatch.set")).to_have_count(0)
+    all_saved(page)
+    assert label_count(workspace) == before
+    page.wait_for_timeout(500)
+    page.keyboard.type("31a", delay=100)
+    all_saved(page)
+    said = specimen_of(workspace, photo).label
+    assert (said.verdict, said.levels) == ("abnormal", {"SG": "1.015", "pH": "2"})
 
 
 def test_ids_a_repeat_timers_and_a_reload(page, served):

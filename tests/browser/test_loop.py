@@ -123,7 +123,7 @@ def test_the_loop_with_real_ph_strips_as_the_camera(page, tmp_path, real_photos)
         for number in range(len(truth)):
             capture(page)
             if number % 2:
-                press(page, true_key())
+                page.locator(".deck footer kbd").get_by_text(true_key().upper(), exact=True).click()
         go(page, "Label")
         slip = None
         for _ in range(len(truth) // 2):

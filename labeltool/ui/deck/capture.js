@@ -1,9 +1,10 @@
+import { acceptAction, toolActions, verdictActions } from "./actions.js";
 import { Bench } from "./bench.js";
 import { ask } from "./controls.js";
 import { Deck } from "./deck.js";
 import { WORDS, el, modelName, remark, sleep, state } from "./dom.js";
 import { decodePictures, dropPictures, fetchPictures } from "./hand.js";
-import { acceptAction } from "./label.js";
+import { IdListener } from "./ids.js";
 import { Pane } from "./pane.js";
 
 const FRAME_MS = 150;
@@ -11,6 +12,7 @@ const RETRY_MS = 700;
 const TYPING_MS = 1200;
 
 export class CaptureDeck extends Deck {
+  scanner = new IdListener(this);
   #live = null;
   #status = null;
   #capturing = false;
@@ -43,9 +45,9 @@ export class CaptureDeck extends Deck {
     return [
       { keys: [" "], cap: "Space", text: "Capture", look: "primary", enabled, run: () => this.#capture() },
       acceptAction(this, "Confirm"),
-      ...this.verdictActions(),
+      ...verdictActions(this),
       ...this.#benchActions(),
-      ...this.toolActions().map((action) => ({
+      ...toolActions(this).map((action) => ({
         ...action,
         shown: () => Boolean(this.card || !this.#slot) && ask(action.shown ?? true),
       })),

@@ -1,7 +1,6 @@
 // The deck's actions, each with a key and a button.
 
 import { el } from "./dom.js";
-import { Scanner } from "./scanner.js";
 
 const DOUBLE_CLICK_MS = 350;
 
@@ -11,12 +10,12 @@ export class Controls {
 
   /**
    * An action has `keys` (by lower-case name) and `run(event, index of the key)`. With `text` and `cap` it gets a
-   * button. `text`, `enabled` and `shown` may be functions, which `update()` asks again. One that is `instant` does
-   * not wait to see whether its key was a scanner's, so the deck must be able to take it back.
+   * button. `text`, `enabled` and `shown` may be functions, which `update()` asks again. `scanner` decides when a
+   * key's action runs. It is told which `answers`, and which is `harmless` because it changes only the screen.
    */
-  constructor(root, actions, signal, deck) {
+  constructor(root, actions, signal, scanner) {
     this.actions = actions;
-    this.scanner = new Scanner(deck);
+    this.scanner = scanner;
     for (const action of actions.filter(({ text }) => text)) {
       const text = el("span");
       const button = el("button", action.look, el("kbd", "", action.cap), text);
@@ -60,9 +59,9 @@ export class Controls {
     if (typing) return;
     const enabled = () => ask(action.enabled ?? true);
     // A verdict key that comes once too often is still not the start of an ID, unless it is a capital.
-    const meant = action && !native && (enabled() || (action.instant && event.key === key));
+    const meant = action && !native && (enabled() || (action.answers && event.key === key));
     const run = meant ? () => enabled() && action.run(event, action.keys.indexOf(key)) : null;
-    const scanned = !event.repeat && this.scanner.hear(event, run, meant && action.instant);
+    const scanned = !event.repeat && this.scanner.hear(event, meant ? action : null, run);
     if (scanned || (key.length === 1 && !native)) event.stopPropagation(); // Streamlit has shortcuts of its own.
     if (scanned || (action && !native)) event.preventDefault();
   }

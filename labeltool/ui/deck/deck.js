@@ -6,6 +6,7 @@ import { Controls } from "./controls.js";
 import { PRESUMPTIVE, SHORT_WORDS, WORDS, el } from "./dom.js";
 import { outboxOf } from "./outbox.js";
 import { Pane } from "./pane.js";
+import { Scanner } from "./scanner.js";
 
 /** Two keys closer together than this were struck as one. */
 const SLIP_MS = 35;
@@ -18,6 +19,7 @@ export class Deck {
   marks = [];
   /** The answers given here, for undo. */
   given = [];
+  scanner = new Scanner(this);
   #paintedAt = Infinity;
   #answeredAt = -Infinity;
   #frame = 0;
@@ -36,7 +38,7 @@ export class Deck {
     this.part("pictures").append(this.doubt);
     this.outbox = outboxOf(data.workspace);
     const { signal } = this;
-    this.outbox.addEventListener("change", () => this.#showSaving(), { signal });
+    this.outbox.addEventListener("change", () => this.showSaving(), { signal });
     this.outbox.addEventListener("refused", ({ detail }) => this.say(`A label was not saved. ${detail}`, true), {
       signal,
     });
@@ -45,7 +47,7 @@ export class Deck {
   }
 
   start() {
-    this.controls = new Controls(this.root, this.actions(), this.signal, this);
+    this.controls = new Controls(this.root, this.actions(), this.signal, this.scanner);
     this.outbox.send();
     this.draw();
   }
@@ -110,7 +112,7 @@ export class Deck {
       ...scene,
       boxes: [],
       marks,
-      onbox: (box) => this.view === view && this.#mark([...this.marks, { photo_id, box }]),
+      onbox: (box) => this.view === view && this.mark([...this.marks, { photo_id, box }]),
     };
   }
 
@@ -163,13 +165,8 @@ export class Deck {
 
   undo() {
     const { cards, answers } = this.given.at(-1);
-    if (
-      !this.#send(
-        cards,
-        answers.map(({ uid }) => ({ action: "undo", undoes: uid })),
-      )
-    )
-      return;
+    const undos = answers.map(({ uid }) => ({ action: "undo", undoes: uid }));
+    if (!this.#send(cards, undos)) return;
     this.given.pop();
     this.say(`Undone: ${cards.length > 1 ? `${cards.length} labels` : cards[0].title}`);
     this.returnTo(cards, answers);
@@ -193,73 +190,43 @@ export class Deck {
     return { source: card.second ? "second" : this.data.mode };
   }
 
-  verdictActions(shown = true) {
-    const action = (key, verdict, text, look) => ({
-      keys: [key],
-      cap: key.toUpperCase(),
-      text,
-      look,
-      shown,
-      instant: true,
-      enabled: () => this.card && (this.view.photo || verdict === "unreadable"),
-      run: (event) => this.judge(event, verdict),
-    });
-    return [
-      action("n", "normal", "✓ Normal", "normal"),
-      action("a", "abnormal", "▲ Abnormal", "abnormal"),
-      action("u", "unreadable", "⊘ Unreadable"),
-    ];
+  mark(marks) {
+    this.marks = marks;
+    this.draw();
   }
 
-  viewActions() {
-    return [
-      {
-        keys: ["backspace", "ctrl+z"],
-        cap: "⌫",
-        text: "Undo",
-        enabled: () => this.given.length,
-        run: () => this.undo(),
-      },
-      {
-        keys: ["z"],
-        cap: "Z",
-        text: () => (this.zoomed ? "Zoom out" : "Zoom"),
-        enabled: () => this.card,
-        run: () => this.#zoom(),
-      },
-    ];
+  zoom() {
+    this.zoomed = !this.zoomed;
+    this.draw();
   }
 
-  toolActions() {
-    const { chart } = this;
-    const levels = { enabled: () => this.card, shown: chart.hasLevels };
-    const boxes = { enabled: () => this.marks.length, shown: this.data.kind === "part" };
-    return [
-      ...this.viewActions(),
-      {
-        keys: ["v"],
-        cap: "V",
-        text: "Next view",
-        shown: () => this.card?.views.length > 1,
-        run: () => this.#nextView(),
-      },
-      {
-        keys: ["x"],
-        cap: "X",
-        text: () => (this.marks.length ? "Clear boxes" : "Drag to box a defect"),
-        ...boxes,
-        run: () => this.#mark([]),
-      },
-      { keys: ["arrowdown", "arrowup"], cap: "↑↓", text: "Pad", ...levels, run: (_, up) => chart.choose(up ? -1 : 1) },
-      {
-        keys: ["arrowright", "arrowleft"],
-        cap: "←→ 1-9",
-        text: "Level",
-        ...levels,
-        run: (_, left) => chart.nudge(left ? -1 : 1),
-      },
-      { keys: [..."0123456789"], ...levels, run: (_, digit) => chart.type(digit - 1) },
-    ];
+  nextView() {
+    this.viewAt = (this.viewAt + 1) % this.card.views.length;
+    this.#unseen.delete(this.view);
+    this.say("");
+    this.draw();
+  }
+
+  showSaving() {
+    const { size, trouble } = this.outbox;
+    const calm = size || this.scanner.holdsAnswer ? "Saving…" : "✓ All saved";
+    const saving = this.part("saving");
+    saving.textContent = trouble && size ? `⚠ ${size} kept here, not yet saved` : calm;
+    saving.title = trouble ?? "";
+    saving.classList.toggle("stuck", Boolean(trouble && size));
+  }
+
+  /** Return a function that puts back the levels, the boxes and the view as they are now. */
+  bookmark() {
+    const { card, marks, zoomed, viewAt } = this;
+    const [levels, unseen] = [Object.fromEntries(this.chart.levels), new Set(this.#unseen)];
+    return () => {
+      if (this.card !== card) return;
+      Object.assign(this, { marks, zoomed, viewAt });
+      this.#unseen = unseen;
+      this.chart.reset(levels);
+      this.draw();
+    };
   }
 
   /** Return the answers, or null if the browser could not keep them. */
@@ -283,23 +250,6 @@ export class Deck {
     }
   }
 
-  #mark(marks) {
-    this.marks = marks;
-    this.draw();
-  }
-
-  #zoom() {
-    this.zoomed = !this.zoomed;
-    this.draw();
-  }
-
-  #nextView() {
-    this.viewAt = (this.viewAt + 1) % this.card.views.length;
-    this.#unseen.delete(this.view);
-    this.say("");
-    this.draw();
-  }
-
   async #fetchLarge(view) {
     if (view.enlarging || view.photo.width >= view.width) return;
     view.enlarging = true;
@@ -311,13 +261,5 @@ export class Deck {
     if (!large || this.view !== view) return large?.close();
     view.large = large;
     this.drawPictures();
-  }
-
-  #showSaving() {
-    const { size, trouble } = this.outbox;
-    const saving = this.part("saving");
-    saving.textContent = trouble && size ? `⚠ ${size} kept here, not yet saved` : size ? "Saving…" : "✓ All saved";
-    saving.title = trouble ?? "";
-    saving.classList.toggle("stuck", Boolean(trouble && size));
   }
 }

@@ -1,5 +1,6 @@
 // A page of photos that look alike, each with its suggestion filled in: flip the wrong ones and accept the page.
 
+import { viewActions } from "./actions.js";
 import { DealtDeck } from "./dealt.js";
 import { SHORT_WORDS, el, modelName, remark } from "./dom.js";
 import { Pane } from "./pane.js";
@@ -61,7 +62,7 @@ export class GridDeck extends DealtDeck {
       set("x", null),
       { keys: ["arrowright", "arrowleft", "arrowdown", "arrowup"], cap: "←↑↓→", text: "Choose", enabled, run: move },
       { ...this.skipAction(), text: "Skip page" },
-      ...this.viewActions(),
+      ...viewActions(this),
     ];
   }
 
@@ -86,6 +87,11 @@ export class GridDeck extends DealtDeck {
     if (picture) this.#columns = picture.width > 2 * picture.height ? 3 : 4;
     this.part("cells").style.setProperty("--columns", this.#columns);
     this.present(cards[0] ?? null);
+  }
+
+  /** A grid's answers carry no boxes, so none can be drawn. */
+  scene() {
+    return { ...super.scene(), onbox: null };
   }
 
   drawPictures() {

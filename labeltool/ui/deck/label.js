@@ -1,22 +1,12 @@
+import { acceptAction, toolActions, verdictActions } from "./actions.js";
 import { DealtDeck } from "./dealt.js";
 import { el, modelName, remark, state } from "./dom.js";
-
-/** Enter takes the model's verdict, where it has given one. */
-export function acceptAction(deck, text) {
-  const enabled = () => deck.view?.photo && ["normal", "abnormal"].includes(deck.reading?.verdict);
-  return { keys: ["enter"], cap: "Enter", text, enabled, run: (event) => deck.judge(event, deck.reading.verdict) };
-}
 
 export class LabelDeck extends DealtDeck {
   nothingLeft = "✓ Every photo has a label. Retrain on the Train page, or capture or add more photos.";
 
   actions() {
-    return [
-      ...this.verdictActions(),
-      acceptAction(this, "Accept suggestion"),
-      this.skipAction(),
-      ...this.toolActions(),
-    ];
+    return [...verdictActions(this), acceptAction(this, "Accept suggestion"), this.skipAction(), ...toolActions(this)];
   }
 
   states() {

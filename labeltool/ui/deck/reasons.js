@@ -1,5 +1,6 @@
 // A correction waits here for its reason: one key for a usual one, or a few typed words.
 
+import { ask } from "./controls.js";
 import { WORDS, el } from "./dom.js";
 
 const USUAL = {
@@ -50,15 +51,12 @@ export class Reasons {
       run: (event) => this.#give(event, text),
     }));
     const type = () => Object.assign(this.input, { hidden: false }).focus();
-    const otherwise =
-      ({ shown = true }) =>
-      () =>
-        !this.verdict && (typeof shown === "function" ? shown() : shown);
+    const otherwise = (action) => () => !this.verdict && ask(action.shown ?? true);
     return [
       ...usual,
       { keys: ["o"], cap: "O", text: "Other", shown, run: type },
       { keys: ["escape", "backspace"], cap: "Esc", text: "Leave it", shown, run: () => this.cancel() },
-      ...actions.map((action) => ({ ...action, instant: false, shown: otherwise(action) })),
+      ...actions.map((action) => ({ ...action, answers: false, shown: otherwise(action) })),
     ];
   }
 

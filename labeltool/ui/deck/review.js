@@ -1,3 +1,4 @@
+import { toolActions, verdictActions } from "./actions.js";
 import { DealtDeck } from "./dealt.js";
 import { el, modelName, remark, state } from "./dom.js";
 import { Overlays } from "./overlays.js";
@@ -52,7 +53,7 @@ export class ReviewDeck extends DealtDeck {
     const confirmable = () => this.view?.photo && this.card.label;
     return this.reasons.around([
       { keys: ["enter"], cap: "Enter", text: "Confirm label", look: "primary", enabled: confirmable, run: confirm },
-      ...this.verdictActions(() => !fixed()),
+      ...verdictActions(this, () => !fixed()),
       { keys: ["b"], cap: "B", text: "Send for a blind reading", shown: fixed, run: (event) => this.#reread(event) },
       ...["normal", "abnormal", "unreadable"].map((verdict) => ({
         keys: [verdict[0]],
@@ -68,7 +69,7 @@ export class ReviewDeck extends DealtDeck {
         run: toggle(() => (this.#mark = NEXT_MARK[this.#mark])),
       },
       { keys: ["m"], cap: "M", text: "Methods", run: toggle(() => (this.#pair = 1 - this.#pair)) },
-      ...this.toolActions(),
+      ...toolActions(this),
     ]);
   }
 

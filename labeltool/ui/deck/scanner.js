@@ -1,4 +1,4 @@
-// Tell a barcode scanner from a person. A scanner is a keyboard that types a whole ID, then Enter, in a moment.
+// Tell a barcode scanner from a fast labeller. A scanner is a keyboard that types a whole ID, then Enter, in a moment.
 //
 // Its first key looks like anybody's. So a shortcut is either held until no second key can follow, or else it acts at
 // once and is taken back when the burst shows.
@@ -6,35 +6,30 @@
 /** No typist strikes two keys this close together on purpose. */
 export const BURST_MS = 45;
 /** Once a burst has begun, it may stumble for this long. */
-const STUMBLE_MS = 200;
+export const STUMBLE_MS = 200;
 const MODIFIERS = ["Shift", "Control", "Alt", "AltGraph", "Meta", "CapsLock"];
-const ENDINGS = ["Enter", "Tab"];
+export const ENDINGS = ["Enter", "Tab"];
 
 /** AltGr arrives as Ctrl and Alt together. */
-const isText = ({ key, ctrlKey, altKey, metaKey }) => key?.length === 1 && ctrlKey === altKey && !metaKey;
+export const isText = ({ key, ctrlKey, altKey, metaKey }) => key?.length === 1 && ctrlKey === altKey && !metaKey;
 
 export class Scanner {
-  /** When the last ID ended, here or in a text field. */
-  endedAt = -Infinity;
+  #endedAt = -Infinity;
   /** Each with its `event` and, if it has a shortcut that has not run yet, `run`. */
   #keys = [];
-  /** A letter with Shift probably starts an ID, as does any key but a shortcut where IDs are wanted. It gets more time. */
+  /** A letter with Shift probably starts an ID, so it gets more time. */
   #likelyId = false;
   #lastAt = -Infinity;
   #timer = 0;
 
-  /**
-   * `deck` hears of a burst by `takeBack(its first event)`, and of a whole one by `scanned(text)`. One that wants IDs
-   * also has `typed(text)`, for the start of an ID that is coming slowly.
-   */
+  /** `deck` hears of a burst by `takeBack(its first event)`, and of a whole one by `scanned(text)`. */
   constructor(deck) {
     this.deck = deck;
   }
 
   /** Run the key's shortcut now, later or never. Return whether the key belongs to a burst, and so to nobody else. */
-  hear(event, run, instant) {
-    const patience = this.#trailsAnswer(event, run) ? STUMBLE_MS : this.#patience;
-    const follows = this.#keys.length > 0 && event.timeStamp - this.#lastAt < patience;
+  hear(event, action, run) {
+    const follows = this.#keys.length > 0 && event.timeStamp - this.#lastAt < this.#patience;
     if (MODIFIERS.includes(event.key)) {
       if (follows) this.#waitAfter(event);
       return false;
@@ -42,8 +37,8 @@ export class Scanner {
     if (follows && this.#continues(event, run)) return true;
     this.#lapse();
     this.#keys = [];
-    if (!isText(event) && event.timeStamp - this.endedAt < BURST_MS) return true; // A second Enter, or a line feed.
-    if (isText(event) && event.key !== " ") this.#begin(event, run, instant);
+    if (!isText(event) && event.timeStamp - this.#endedAt < BURST_MS) return true; // A second Enter, or a line feed.
+    if (isText(event) && event.key !== " ") this.#begin(event, run, action?.answers);
     else run?.();
     return false;
   }
@@ -52,17 +47,10 @@ export class Scanner {
     return this.#keys.length > 1 || this.#likelyId ? STUMBLE_MS : BURST_MS;
   }
 
-  /** On Capture an answer clears the screen, so a small letter or a digit just after it is the rest of an ID. */
-  #trailsAnswer(event, run) {
-    return this.deck.typed && this.#keys[0]?.atOnce && !run && /^[^A-Z ]$/.test(event.key);
-  }
-
-  #begin(event, run, instant) {
-    const capital = event.key !== event.key.toLowerCase() && !event.getModifierState("CapsLock");
-    const shiftedLetter = event.shiftKey && event.code.startsWith("Key");
-    this.#likelyId = shiftedLetter || (Boolean(this.deck.typed) && (capital || !run));
-    const atOnce = instant && !this.#likelyId;
-    this.#keys = [{ event, run: atOnce ? null : run, isShortcut: Boolean(run), atOnce }];
+  #begin(event, run, answers) {
+    this.#likelyId = event.shiftKey && event.code.startsWith("Key");
+    const atOnce = answers && !this.#likelyId;
+    this.#keys = [{ event, run: atOnce ? null : run, isShortcut: Boolean(run) }];
     this.#waitAfter(event);
     if (atOnce) run();
   }
@@ -70,7 +58,7 @@ export class Scanner {
   #continues(event, run) {
     const alone = this.#keys.length === 1;
     if (ENDINGS.includes(event.key)) {
-      this.endedAt = event.timeStamp;
+      this.#endedAt = event.timeStamp;
       this.deck.scanned(this.#disown());
       return true;
     }
@@ -91,9 +79,9 @@ export class Scanner {
   #lapse() {
     clearTimeout(this.#timer);
     const [first, second, third] = this.#keys;
-    if (!first || (!second && !first.isShortcut && !this.deck.typed)) return;
+    if (!first || (!second && !first.isShortcut)) return;
     const thenSpace = second?.event.key === " ";
-    if (third || !first.isShortcut || (second && !thenSpace && this.#likelyId)) return this.#handOver();
+    if (third || !first.isShortcut || (second && !thenSpace && this.#likelyId)) return this.#refuse();
     const { run } = first;
     first.run = null;
     run?.();
@@ -103,10 +91,9 @@ export class Scanner {
     else this.deck.say("Two keys came at once, so the second was not counted.", true);
   }
 
-  #handOver() {
-    const text = this.#disown();
-    if (this.deck.typed) this.deck.typed(text);
-    else this.deck.say("Those keys came too fast, so they were not counted.", true);
+  #refuse() {
+    this.#disown();
+    this.deck.say("Those keys came too fast, so they were not counted.", true);
   }
 
   /** Return what the keys spell, once none of them counts as a shortcut. */
