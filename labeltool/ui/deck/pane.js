@@ -9,6 +9,8 @@ export class Pane {
   #scene = null;
   #pointer = null;
   #drag = null;
+  /** In CSS pixels. Asking the canvas while drawing would make the browser lay out the page there and then. */
+  #size = [0, 0];
 
   constructor(parent) {
     this.canvas = el("canvas");
@@ -16,7 +18,10 @@ export class Pane {
     this.caption = el("figcaption");
     this.element = el("figure", "pane", this.heading, el("div", "frame", this.canvas), this.caption);
     parent.append(this.element);
-    new ResizeObserver(() => this.#draw()).observe(this.canvas);
+    new ResizeObserver(([{ contentRect }]) => {
+      this.#size = [contentRect.width, contentRect.height];
+      this.#draw();
+    }).observe(this.canvas);
     this.canvas.onpointerdown = (event) => this.#startBox(event);
     this.canvas.onpointermove = (event) => this.#move(event);
     this.canvas.onpointerup = () => this.#endBox();
@@ -68,9 +73,7 @@ export class Pane {
 
   #draw() {
     const { canvas } = this;
-    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) =>
-      Math.round(side * devicePixelRatio),
-    );
+    const [width, height] = this.#size.map((side) => Math.round(side * devicePixelRatio));
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     const pen = canvas.getContext("2d");
     pen.clearRect(0, 0, width, height);

@@ -10,6 +10,7 @@ const METHODS = [
   { saliency: "Saliency", gradcam: "Grad-CAM" },
 ];
 const OVERLAYS_AHEAD = 4;
+const WHEN = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
 const MARKS = { undefined: "Mark explanation", right: "Explanation ✓ right", wrong: "Explanation ✗ wrong" };
 const NEXT_MARK = { undefined: "wrong", wrong: "right" };
 const ENDS = {
@@ -108,10 +109,7 @@ export class ReviewDeck extends DealtDeck {
   draw() {
     super.draw();
     const { history = [], finding, reason } = this.card ?? {};
-    const lines = history.map(({ at, who, what }) => {
-      const when = new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-      return el("li", "", `${when} · ${who} ${what}`);
-    });
+    const lines = history.map(({ at, who, what }) => el("li", "", `${WHEN.format(new Date(at))} · ${who} ${what}`));
     this.history.replaceChildren(el("li", "", el("strong", "", "History")), ...lines);
     const [first, ...others] = [...(finding?.concerns ?? []), ...(reason ? [`Sent because ${reason}`] : [])];
     this.part("concerns").replaceChildren(
@@ -132,9 +130,11 @@ export class ReviewDeck extends DealtDeck {
       pane.show(scene && { ...scene, overlay: overlay.bitmap, opacity: this.opacity.valueAsNumber });
     });
     this.#drawEvidence(explained ? this.overlays.evidence(explained) : {});
-    for (const {
-      views: [view],
-    } of this.hand?.upcoming(OVERLAYS_AHEAD) ?? []) {
+    requestAnimationFrame(() => setTimeout(() => this.#fetchAhead())); // Once this photo is on screen.
+  }
+
+  #fetchAhead() {
+    for (const view of this.hand.upcoming(OVERLAYS_AHEAD).map(({ views }) => views[0])) {
       if (!view.reading) continue;
       for (const method of Object.keys(METHODS[this.#pair])) this.overlays.map(view, method);
       this.overlays.evidence(view);
