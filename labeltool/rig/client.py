@@ -1,11 +1,12 @@
 """The app's side of the rig's HTTP interface."""
 
+from __future__ import annotations
+
 import ssl
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from labeltool.errors import RigError
@@ -14,6 +15,9 @@ from labeltool.processes import is_held
 from labeltool.records import Capture, Record
 from labeltool.rig.messages import ADDRESS, LOCK, ONE_RELEASE, REMOTE, Address, Check, Frame, Order, Parcel, Status
 from labeltool.store.bundle import Bundle
+
+if TYPE_CHECKING:
+    import httpx  # Loaded with the first request, so that the app starts sooner.
 
 NOT_RUNNING = "The rig is not running. Start it on the Rig page, or with `labeltool rig`."
 CONNECT_WAIT_S = 3
@@ -107,6 +111,8 @@ class RigClient:
     def _ask(
         self, method: str, path: str, content: bytes | None = None, wait_s: float = REPLY_WAIT_S
     ) -> httpx.Response:
+        import httpx
+
         address, timeout = self.address, httpx.Timeout(wait_s, connect=CONNECT_WAIT_S)
         headers = {"Authorization": f"Bearer {address.token}"}
         try:
@@ -154,6 +160,8 @@ def _load_address(path: Path, failure: str) -> Address:
 @cache
 def _http(certificate: str | None) -> httpx.Client:
     """It trusts that one certificate under any name, and ignores proxy settings, which would give away the token."""
+    import httpx
+
     trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     trust.check_hostname = False
     if certificate:

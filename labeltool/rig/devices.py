@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import cv2
 from serial.tools.list_ports import comports
 
-from labeltool.rig.camera.video import silence_opencv
-
 CAMERA_NUMBERS = range(10)
 """With gaps, since Linux gives most cameras two numbers, of which one takes pictures."""
 UNO_VENDORS = (0x2341, 0x2A03, 0x1A86)
@@ -24,6 +22,8 @@ class Device:
 
 def cameras() -> list[Device]:
     """A camera that is in use may be missing."""
+    from labeltool.rig.camera.video import silence_opencv  # It loads every camera, too slow for the app's start.
+
     silence_opencv()
     return [camera for number in CAMERA_NUMBERS if (camera := _camera(number))]
 
