@@ -72,11 +72,3 @@ def test_tolerances_that_are_half_given_or_not_allowed_change_nothing(screws):
     with pytest.raises(NotAllowedError):
         gauging.save_tolerances(screws.acting_as(Actor("A", Role.TECHNICIAN)), "M8", {}, 5)
     assert screws.profile == before
-
-
-def test_a_size_is_read_as_people_type_it():
-    assert {gauging.millimetres(typed) for typed in ("3.9", "3,9", " 3,900 ", "3.9 mm", "03.9MM")} == {3.9}
-    assert gauging.millimetres(" ") is None
-    for typed in ("-3.8", "1,000.5", "3 9", "nan", "1e3", "3.9 cm"):
-        with pytest.raises(LabeltoolError, match="is not a size"):
-            gauging.millimetres(typed)

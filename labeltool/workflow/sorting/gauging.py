@@ -1,6 +1,5 @@
 """Set the tolerances and the calibration. They reach the rig at once, with no retrain."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -16,7 +15,6 @@ from labeltool.workflow.set_up import change_profile
 
 WIDEST = 2
 """A greatest limit of more than this times the least is taken for a slip of the decimal point."""
-_MILLIMETRES = re.compile(r"(\d+[.,]?\d*|[.,]\d+) *(mm)?", re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -26,15 +24,6 @@ class Measured:
     """Under the saved calibration."""
     picture: bytes
     """A JPEG with the edges drawn."""
-
-
-def millimetres(typed: str) -> float | None:
-    """With a decimal point or a decimal comma. None for an empty field."""
-    if not typed.strip():
-        return None
-    if not (number := _MILLIMETRES.fullmatch(typed.strip())):
-        raise LabeltoolError(f"'{typed}' is not a size. Give it in millimetres, such as 5.974.")
-    return float(number[1].replace(",", "."))
 
 
 def measure_reference(workspace: Workspace, photo: bytes, *, pin: bool, linear: bool) -> Measured:
