@@ -1,7 +1,9 @@
 import pytest
+from streamlit.testing.v1 import AppTest
 
 from labeltool.errors import LabeltoolError
 from labeltool.ui.fields import TypedNumber
+from tests.specimens import write_tiny
 
 
 def size(text, saved=None):
@@ -21,3 +23,21 @@ def test_anything_else_is_refused_by_the_fields_name(text):
 
 def test_a_saved_value_that_is_left_alone_stays_exactly_as_it_is():
     assert size("0.3333333333", saved=1 / 3).number() == 1 / 3
+
+
+def test_many_folders_are_asked_about_in_two_lists_and_not_one_by_one(tmp_path):
+    def script():
+        import streamlit as st
+
+        from labeltool.ui.photo_picker import pick_photos
+
+        st.session_state.picked = pick_photos()
+
+    for day in range(20):
+        write_tiny(tmp_path / f"day {day}", ["a.png"])
+    page = AppTest.from_function(script, default_timeout=90).run()
+    page.radio[0].set_value("Type a folder's path").run().text_input[0].set_value(str(tmp_path)).run()
+    assert len(page.radio) == 1
+    page.multiselect[1].select("day 7").run().multiselect[0].select("day 3").run()
+    said = {name: verdict for name, verdict in page.session_state.picked.meanings.items() if verdict}
+    assert said == {"day 3": "normal", "day 7": "abnormal"}

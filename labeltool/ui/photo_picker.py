@@ -6,6 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from labeltool.errors import LabeltoolError
+from labeltool.records import Verdict
 from labeltool.store.workspace import Workspace
 from labeltool.ui.fields import typed_path
 from labeltool.ui.widgets import carrying_on, plain, progress_bar
@@ -111,18 +112,27 @@ def _in_folder(folder: Path) -> tuple[list[Source], Path]:
 
 
 def _ask_meanings(names: list[str]) -> Meanings | None:
-    """With many folders, their names are dates or batches far more often than labels, so no answer is needed."""
     if not names:
         return {}
     many = len(names) > FOLDERS_ASKED_AT_ONCE
     with st.expander("What do these folder names mean?", expanded=not many):
-        answers = {
-            name: st.radio(
-                f"The folder name **{plain(name)}** means",
-                [*CLASS_FOLDERS, NOT_A_LABEL],
-                index=2 if many else None,
-                horizontal=True,
-            )
-            for name in names
-        }
+        return _pick_from_many(names) if many else _ask_each(names)
+
+
+def _ask_each(names: list[str]) -> Meanings | None:
+    choices = [*CLASS_FOLDERS, NOT_A_LABEL]
+    answers = {
+        name: st.radio(f"The folder name **{plain(name)}** means", choices, None, horizontal=True) for name in names
+    }
     return None if None in answers.values() else {name: CLASS_FOLDERS.get(answers[name] or "") for name in names}
+
+
+def _pick_from_many(names: list[str]) -> Meanings:
+    """These are dates or batches far more often than labels, and may be thousands, so no answer is needed."""
+    meanings: dict[str, Verdict | None] = dict.fromkeys(names)
+    for word, verdict in CLASS_FOLDERS.items():
+        unsaid = [name for name in names if meanings[name] is None]
+        meanings |= dict.fromkeys(
+            st.multiselect(f"Folder names that mean {word}", unsaid, key=f"{word} {hash(tuple(names))}"), verdict
+        )
+    return meanings

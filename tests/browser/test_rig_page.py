@@ -6,10 +6,12 @@ from functools import cache
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
 
 from benchmarks.rendered_screws import MM_PER_PX, Part, photograph
-from labeltool.line_records import Bin
+from labeltool.line_records import Bin, LineStatus
 from labeltool.profiles import Tolerances
+from labeltool.rig.messages import Status
 from labeltool.store import rules
 from labeltool.vision.calibration import Known
 from labeltool.workflow import demo, local_rig
@@ -177,6 +179,21 @@ def test_number_fields_read_a_decimal_comma_and_refuse_what_is_out_of_range(app,
     assert line.timing_of(screws) == before
     enter("beyond the belt's end", "4500 ms")
     eventually(lambda: line.timing_of(screws).travel_ms == 4500)
+
+
+def test_a_cartridge_rig_shows_its_cameras_cautions(workspace, monkeypatch):
+    def script(workspace):
+        from labeltool.ui.rig import station
+
+        station.show_station(workspace)
+
+    status = Status.model_construct(
+        version=None, camera="0", line=LineStatus(state="stopped", cautions=["No exposure lock"])
+    )
+    monkeypatch.setattr(local_rig, "status", lambda workspace: status)
+    monkeypatch.setattr("labeltool.ui.rig.station.link_to", lambda page, text: None)
+    page = AppTest.from_function(script, args=[workspace], default_timeout=90).run()
+    assert [warning.value for warning in page.warning] == ["No exposure lock"]
 
 
 def test_a_cartridge_rig_shows_only_its_state_model_light_and_camera(tmp_path, page):

@@ -58,6 +58,9 @@ def _state(workspace: Workspace) -> None:
         st.warning(plain(board.problem), icon=":material/usb_off:")
     elif workspace.profile.kind == "part":
         st.caption("To sort parts, choose the board's port under Hardware.")
+    if board or workspace.profile.kind == "cartridge":
+        for caution in status.line.cautions:
+            st.warning(plain(caution), icon=":material/warning:")
     link_to("capture", "Go to Capture")
 
 
