@@ -41,11 +41,11 @@ class LabelStudio:
     def __init__(self) -> None:
         self.port, self.password, self.token = free_port(), secrets.token_hex(12), secrets.token_hex(20)
         self.url = f"http://127.0.0.1:{self.port}"
+        self._client = httpx.Client(timeout=300, trust_env=False)
 
     def ask(self, method: str, path: str, **options: Any) -> Any:
         headers = {"Authorization": f"Token {self.token}"}
-        reply = httpx.request(method, self.url + path, headers=headers, timeout=300, trust_env=False, **options)
-        return reply.raise_for_status().json()
+        return self._client.request(method, self.url + path, headers=headers, **options).raise_for_status().json()
 
     def add_project(self, photos: Mapping[str, bytes]) -> int:
         """`photos` are JPEG files, by names with no hyphen or suffix."""

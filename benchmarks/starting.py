@@ -4,6 +4,7 @@ Each has been started before, and holds the same photos. The clock runs from sta
 its first page: labeltool's Start page, and Label Studio's form to sign in.
 """
 
+import compileall
 import tempfile
 import time
 from pathlib import Path
@@ -16,16 +17,17 @@ from playwright.sync_api import Page, sync_playwright
 from benchmarks import label_studio
 from benchmarks.simulated import cartridges, wait_until_idle, workspace_of
 from benchmarks.timing import Row, print_table, seconds
+from labeltool.resources import PACKAGE
 from tests.serving import App, labeltool, launch_chromium
 
-RUNS = 3
+RUNS = 7
 
 
 def time_ours(page: Page, folder: Path) -> tuple[float, App]:
     start, app = time.perf_counter(), App.serving(folder)
     app.start()
     page.goto(app.url)
-    page.get_by_text("Go to Review").wait_for()
+    _wait_for(page, "a[href$=review][data-testid=stPageLink-NavLink]")
     return time.perf_counter() - start, app
 
 
@@ -33,13 +35,19 @@ def time_theirs(page: Page, program: Path, home: Path) -> tuple[float, int]:
     start = time.perf_counter()
     with label_studio.running(program, home) as studio:
         page.goto(f"{studio.url}/user/login/")
-        page.locator("input[name=email]").wait_for()
+        _wait_for(page, "input[name=email]")
         return time.perf_counter() - start, psutil.Process(studio.pid).memory_info().rss
+
+
+def _wait_for(page: Page, selector: str) -> None:
+    """At every frame. A locator would look only after 20, 50, 100 and then 500 ms."""
+    page.wait_for_function("selector => document.querySelector(selector)", arg=selector)
 
 
 @click.command()
 @click.argument("venv", type=Path)
 def main(venv: Path) -> None:
+    compileall.compile_dir(PACKAGE, quiet=1)  # As installing it does, and did for Label Studio.
     program, photos, ours, theirs = venv.resolve() / "bin" / "label-studio", cartridges(range(50)), [], []
     with (
         workspace_of(unlabelled=photos) as workspace,
@@ -47,7 +55,9 @@ def main(venv: Path) -> None:
         sync_playwright() as playwright,
     ):
         page = launch_chromium(playwright).new_page()
-        page.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
+        tools = page.context.new_cdp_session(page)  # Not `page.route`, which would hold up every request.
+        tools.send("Network.enable")
+        tools.send("Network.setBlockedURLs", {"urls": [f"*{label_studio.PHONES_HOME}*"]})
         with label_studio.running(program, Path(home)) as studio:
             studio.add_project({f"photo{number}": photo.jpeg for number, photo in enumerate(photos)})
         for _ in range(RUNS + 1):

@@ -1,5 +1,6 @@
 """The `labeltool` command."""
 
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,7 @@ class Commands(click.Group):
 @click.pass_context
 def main(context: click.Context, workspace: Path) -> None:
     """Teach an inspection rig: capture, label, retrain, review, push."""
+    gc.set_threshold(50_000)  # At Python's 700, a seventh of every start goes on searching fresh modules for garbage.
     context.obj = workspace
 
 

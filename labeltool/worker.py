@@ -21,6 +21,8 @@ from labeltool.workflow.background import POLL_S, lock_path
 BY_URGENCY: tuple[Kind, ...] = get_args(Kind)
 REPORT_EVERY_S = 0.1
 DOZE_AFTER_S = 60
+REST_AFTER_S = 600
+"""With nothing to do for this long it ends, and gives its gigabyte back. The next job or page starts another."""
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +43,7 @@ class Worker:
 
     def run(self) -> None:
         worked_at = time.monotonic()
-        while not self._should_stop():
+        while not self._should_stop() and time.monotonic() - worked_at < REST_AFTER_S:
             if self._run_next(BY_URGENCY):
                 worked_at = time.monotonic()
             else:
@@ -71,11 +73,11 @@ class Worker:
 
     def _reporter(self, job: Job) -> Progress:
         """It stops the job once that is cancelled. Only a retrain goes on when the worker is to stop."""
-        more_urgent, reported_at = BY_URGENCY[: BY_URGENCY.index(job.kind)], time.monotonic()
+        more_urgent, reported_at, reported = BY_URGENCY[: BY_URGENCY.index(job.kind)], time.monotonic(), 0.0
 
         def report(done: float, message: str) -> None:
-            nonlocal reported_at
-            if done < 1 and time.monotonic() - reported_at < REPORT_EVERY_S:
+            nonlocal reported_at, reported
+            if not reported < 1 <= done and time.monotonic() - reported_at < REPORT_EVERY_S:
                 return
             while self._run_next(more_urgent):
                 pass
@@ -83,7 +85,7 @@ class Worker:
                 raise CancelledError
             if job.kind != "train" and self._should_stop():
                 raise CancelledError
-            reported_at = time.monotonic()
+            reported_at, reported = time.monotonic(), done
 
         return report
 

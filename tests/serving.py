@@ -51,6 +51,7 @@ def children_with(argument):
 def launch_chromium(playwright):
     path = os.environ.get("CHROMIUM") or shutil.which("chromium")
     flags = ["--disable-background-networking", "--disable-quic", "--disable-component-update", "--disable-sync"]
+    flags.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost")
     return playwright.chromium.launch(executable_path=path, args=flags)
 
 
@@ -62,6 +63,7 @@ class App:
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = folder / f"app-{self.port}.log"
         self._command = [str(part).replace("{port}", str(self.port)) for part in command]
+        self._client = httpx.Client(trust_env=False, limits=httpx.Limits(max_keepalive_connections=0))
         self._folder, self._env, self._family = folder, os.environ | (env or {}), []
 
     @classmethod
@@ -99,4 +101,4 @@ class App:
     def _answers(self):
         assert self.process.poll() is None, self.log.read_text()
         with suppress(httpx.TransportError):
-            return httpx.get(f"{self.url}/_stcore/health", trust_env=False).is_success
+            return self._client.get(f"{self.url}/_stcore/health").is_success

@@ -1,10 +1,12 @@
 """What the worker does for each kind of job. Each task returns its result as text."""
 
+from contextlib import suppress
 from itertools import product
 
 import torch
 from pydantic_core import to_json
 
+from labeltool.errors import LabeltoolError
 from labeltool.learning import checking
 from labeltool.learning import versions as making
 from labeltool.learning.curve import learning_curve
@@ -16,16 +18,17 @@ from labeltool.learning.network import Network
 from labeltool.learning.ranking import rank
 from labeltool.learning.suspects import draw_up
 from labeltool.recipes import default_recipe, load_recipe
-from labeltool.records import Method, ModelInput, Progress, unheard
+from labeltool.records import Method, ModelInput, Progress, staged, unheard
 from labeltool.store import drafts, findings, jobs, queue, reports, rules, specimens, versions
 from labeltool.store.findings import Selection
 from labeltool.store.jobs import Job
+from labeltool.store.reports import Checks
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import cache
+from labeltool.workflow import cache, predict
 from labeltool.workflow.explain import answer_path, question_path, seen_by, stem_for
 from labeltool.workflow.push import push_if_it_passes
 from labeltool.workflow.queue import POOL
-from labeltool.workflow.retrain import tested_specimens
+from labeltool.workflow.retrain import compare, tested_specimens
 
 PHOTOS_A_TRIM = 100
 OVERLAYS_AHEAD = 50
@@ -69,6 +72,7 @@ class Tasks:
         if rules.load(workspace).push_by_itself and not like:
             self.check(unheard, version=draft.manifest.name)
             push_if_it_passes(workspace, draft.manifest.name)
+        self._test_newest(staged(progress, 1, 1))
         return draft.manifest.name
 
     def check(self, progress: Progress, *, version: str) -> str:
@@ -106,16 +110,26 @@ class Tasks:
         classroom.look_at(labelled, progress)
         if self._tidied_at is None:
             making.warm_up(classroom)
+        with suppress(LabeltoolError):  # A damaged version is for the Train page to report.
+            self._test_newest(progress)
         checking.watch_drift(workspace, progress)
         waiting = queue.unlabelled(workspace, count=POOL), queue.next_free(workspace, "test", count=POOL // 4, held=[])
         classroom.look_at(specimens.load(workspace, [*waiting[0], *waiting[1]]), progress)
         if self._tidied_at is None or up_to - self._tidied_at >= PHOTOS_A_TRIM:
-            cache.trim(workspace, keep=specimens.photos_of(labelled))
+            cache.trim(workspace, keep=specimens.photos_of(labelled), progress=progress)
             self._tidied_at = up_to
         return ""
 
     def curve(self, progress: Progress, *, stamp: int) -> str:
         return to_json(learning_curve(self._usual(progress), progress)).decode()
+
+    def _test_newest(self, progress: Progress) -> None:
+        """Work out what the Train page shows, so that it opens at once."""
+        workspace = self._workspace
+        newest, live = versions.newest(workspace), predict.on_rig(workspace)
+        compare(workspace, [name for name in (newest, live) if name and predict.is_ready(workspace, name)], progress)
+        if newest and not reports.load(workspace, newest, Checks):
+            jobs.add(workspace, "check", {"version": newest})
 
     def _usual(self, progress: Progress) -> Classroom:
         return Classroom(self._workspace, default_recipe(self._workspace.profile), progress)

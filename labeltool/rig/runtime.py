@@ -1,13 +1,17 @@
-"""ONNX Runtime, set up in one way for every graph."""
+"""ONNX Runtime, set up in one way for every graph. It is loaded with the first, so that the app starts sooner."""
 
-import onnxruntime
+from typing import TYPE_CHECKING
 
 from labeltool.errors import LabeltoolError
 
-onnxruntime.disable_telemetry_events()
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 
-def open_session(graph: bytes) -> onnxruntime.InferenceSession:
+def open_session(graph: bytes) -> "InferenceSession":
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     # Idle threads would otherwise spin on the cores that decoding the next photo needs.

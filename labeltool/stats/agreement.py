@@ -1,12 +1,21 @@
-"""How well a model's verdicts agree with people's labels."""
+"""How well a model's verdicts agree with people's labels.
+
+The tests hold these figures to SciPy's and scikit-learn's, which would take the Train page a second to load.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count as counting
+from math import sqrt
+from statistics import NormalDist
 from typing import Self
 
+import numpy as np
+
 from labeltool.records import Call, Verdict
+
+Z = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True)
@@ -31,10 +40,9 @@ class Share:
         """Wilson's 95% interval. With no cases, anything is possible."""
         if not self.total:
             return 0.0, 1.0
-        from scipy.stats import binomtest
-
-        low, high = binomtest(self.count, self.total).proportion_ci(method="wilson")
-        return float(low), float(high)
+        middle = self.count + Z**2 / 2
+        reach = Z * sqrt(self.count * (1 - self.count / self.total) + Z**2 / 4)
+        return max(0, (middle - reach) / (self.total + Z**2)), min(1, (middle + reach) / (self.total + Z**2))
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,14 @@ class Roc:
     false_alarm_rates: list[float]
     catch_rates: list[float]
     area: float
+
+    @classmethod
+    def of(cls, abnormal: Sequence[bool], scores: Sequence[float]) -> Self:
+        """A point for each distinct score, from the highest down."""
+        _, steps = np.unique(np.negative(scores), return_inverse=True)
+        counts = (np.bincount(steps, np.equal(abnormal, kind)) for kind in (False, True))
+        alarms, catches = (np.r_[0, count.cumsum() / count.sum()] for count in counts)
+        return cls(alarms.tolist(), catches.tolist(), float(np.trapezoid(catches, alarms)))
 
 
 @dataclass(frozen=True)
@@ -56,10 +72,7 @@ class Agreement:
         confusion = Counter(zip(labels, (reading.verdict for reading in readings), strict=True))
         if len(set(labels)) < 2:
             return cls(confusion, None)
-        from sklearn.metrics import auc, roc_curve
-
-        alarms, catches, _ = roc_curve([label == Verdict.ABNORMAL for label in labels], [r.score for r in readings])
-        return cls(confusion, Roc(alarms.tolist(), catches.tolist(), float(auc(alarms, catches))))
+        return cls(confusion, Roc.of([label == Verdict.ABNORMAL for label in labels], [r.score for r in readings]))
 
     @property
     def missed(self) -> Share:

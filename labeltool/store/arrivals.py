@@ -141,11 +141,7 @@ def _name_specimen(workspace: Workspace, specimen_id: int, name: str) -> None:
     if target is None:
         rename(workspace, specimen_id, name)
         return
-    verdicts = db.column(
-        "SELECT DISTINCT verdict FROM specimens JOIN labels ON labels.id = label_id WHERE specimens.id IN (?, ?)",
-        [specimen_id, target],
-    )
-    if len(verdicts) > 1:
+    if db.value("SELECT count(DISTINCT label_verdict) FROM specimens WHERE id IN (?, ?)", [specimen_id, target]) > 1:
         raise BadPhotoError(f"This photo and specimen {name} have different labels. Correct one in Review first.")
     for labelled, other in ((specimen_id, target), (target, specimen_id)):
         if _is_labelled_part(workspace, labelled) and not _is_labelled_part(workspace, other):

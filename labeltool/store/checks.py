@@ -45,7 +45,8 @@ def database_faults(workspace: Workspace) -> Iterator[Fault]:
 
 def label_faults(workspace: Workspace) -> Iterator[Fault]:
     db = workspace.db
-    for number, name in db.tuples(f"SELECT id, name FROM specimens WHERE label_id IS NOT {labels.COUNTING}"):
+    astray = f"SELECT id, name FROM specimens WHERE (label_id, label_verdict) IS NOT {labels.COUNTING}"
+    for number, name in db.tuples(astray):
         yield Fault(
             f"specimen {name or f'number {number}'}",
             "The label that counts is not the one that its history gives. Label it again on the Review page.",

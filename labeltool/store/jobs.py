@@ -44,6 +44,10 @@ def latest(workspace: Workspace, kind: Kind) -> Job | None:
     return next(iter(_select(workspace, "kind = ? ORDER BY id DESC LIMIT 1", kind)), None)
 
 
+def last_finished(workspace: Workspace, kind: Kind) -> Job | None:
+    return next(iter(_select(workspace, "kind = ? AND state = 'finished' ORDER BY id DESC LIMIT 1", kind)), None)
+
+
 def waiting(workspace: Workspace) -> list[Job]:
     return _select(workspace, "state = ? ORDER BY id", "waiting")
 

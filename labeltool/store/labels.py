@@ -10,7 +10,7 @@ from labeltool.store.workspace import Workspace
 
 JSON_COLUMNS = ("levels", "marks")
 COUNTING = """(
-    SELECT id FROM standing_labels
+    SELECT id, verdict FROM standing_labels
     WHERE specimen_id = specimens.id AND action = 'verdict' AND source != 'second'
     AND (specimens.split = 'train' OR shown_version IS NULL)
     AND NOT (verdict = 'normal' AND EXISTS (SELECT 1 FROM photos WHERE specimen_id = specimens.id AND unseen))
@@ -38,7 +38,7 @@ def add(workspace: Workspace, *answers: Answer) -> None:
 
 def settle(workspace: Workspace, *specimen_ids: int) -> None:
     workspace.db.run(
-        f"UPDATE specimens SET label_id = {COUNTING} WHERE id IN (SELECT value FROM json_each(?))",
+        f"UPDATE specimens SET (label_id, label_verdict) = {COUNTING} WHERE id IN (SELECT value FROM json_each(?))",
         [json.dumps(specimen_ids)],
     )
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 
-from labeltool.records import Capture, Photo, Reading
+from labeltool.records import Call, Capture, Photo, Reading
 from labeltool.store import photos
 from labeltool.store.tickets import ticket_of
 from labeltool.store.workspace import Workspace
@@ -25,6 +25,16 @@ def saved(workspace: Workspace, version: str, photo_ids: Iterable[int]) -> dict[
         [version, json.dumps(list(photo_ids))],
     )
     return {row["photo_id"]: Reading.model_validate_json(row["reading"]) for row in rows}
+
+
+def calls(workspace: Workspace, version: str, photo_ids: Iterable[int]) -> dict[int, Call]:
+    """Quicker than `saved`, where the verdict and score are enough."""
+    rows = workspace.db.tuples(
+        """SELECT photo_id, verdict, score FROM readings
+           WHERE version = ? AND photo_id IN (SELECT value FROM json_each(?))""",
+        [version, json.dumps(list(photo_ids))],
+    )
+    return {photo_id: Call(verdict=verdict, score=score) for photo_id, verdict, score in rows}
 
 
 def forget(workspace: Workspace, version: str) -> None:

@@ -63,8 +63,8 @@ def every(workspace: Workspace) -> list[Specimen]:
 def labelled(workspace: Workspace, split: Split, *, most: int = MOST_TAUGHT) -> list[Specimen]:
     """The `most` last labelled normal, and as many abnormal, in an order that does not depend on how they arrived."""
     one_verdict = f"""SELECT * FROM (
-        SELECT specimens.id, draw FROM specimens JOIN labels ON labels.id = label_id
-        WHERE split = :split AND verdict = '{{}}' AND {CURRENT} ORDER BY label_id DESC LIMIT :most
+        SELECT id, draw FROM specimens
+        WHERE split = :split AND label_verdict = '{{}}' AND {CURRENT} ORDER BY label_id DESC LIMIT :most
     )"""
     both = f"{one_verdict.format('normal')} UNION ALL {one_verdict.format('abnormal')} ORDER BY draw, id"
     return load(workspace, workspace.db.column(both, {"split": split, "most": most}))
@@ -86,7 +86,7 @@ def newest(workspace: Workspace, photo_count: int) -> list[Specimen]:
 
 def tallies(workspace: Workspace) -> list[Tally]:
     rows = workspace.db.rows(
-        f"""SELECT split, verdict, count(*) AS count FROM specimens LEFT JOIN labels ON labels.id = label_id
-           WHERE {CURRENT} GROUP BY split, verdict"""
+        f"""SELECT split, label_verdict AS verdict, count(*) AS count FROM specimens
+            WHERE {CURRENT} GROUP BY split, label_verdict"""
     )
     return [Tally(**row) for row in rows]

@@ -11,7 +11,7 @@ from labeltool.stats.agreement import Share, cases_to_show
 from labeltool.store import days, pushes, versions
 from labeltool.store.workspace import Workspace
 from labeltool.ui.comparison import LINE_COLOURS
-from labeltool.ui.widgets import carrying_on, plain, progress_bar
+from labeltool.ui.widgets import attempt, carrying_on, plain, progress_bar
 from labeltool.workflow import local_rig, predict, push, retrain, rights
 from labeltool.workflow.trust import model_card
 
@@ -21,16 +21,21 @@ MISS_RATES = (0.10, 0.05, 0.01)
 
 def show_learning_curve(workspace: Workspace) -> None:
     abnormal = retrain.label_counts(workspace)["test"].abnormal
-    with progress_bar() as progress:
-        points = retrain.learning_curve(workspace, progress)
+    curve = retrain.learning_curve(workspace)
     chart, words = st.columns([2, 1], border=True)
     with words:
-        st.markdown(f"**When to stop**\n\n{_trend(points)}")
+        trend = _trend(curve.points) if curve else "The curve shows whether more labels are still helping."
+        st.markdown(f"**When to stop**\n\n{trend}")
         st.markdown(f"**What the test set cannot show yet**\n\n{_too_small(abnormal)}")
     with chart:
-        st.markdown("**Wrong verdicts on the test set, with the 95% interval**")
-        if points:
-            st.altair_chart(_curve(points))
+        title = st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute")
+        title.markdown("**Wrong verdicts on the test set, with the 95% interval**")
+        offer = "Redraw with the newer labels" if curve else "Draw the curve"
+        if not (curve and curve.is_current) and title.button(offer, icon=":material/show_chart:"):
+            with progress_bar() as progress:
+                attempt(lambda: retrain.draw_curve(workspace, progress))
+        if curve and curve.points:
+            st.altair_chart(_curve(curve.points))
         st.caption(
             "Each point is the default recipe, fitted to the first so many labels. Unsure counts as abnormal over 50%."
         )

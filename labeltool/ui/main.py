@@ -10,6 +10,7 @@ from labeltool.store.workspace import Workspace
 from labeltool.ui import serving, session
 from labeltool.ui.menu import MENU, page_path
 from labeltool.ui.widgets import header, link_to
+from labeltool.workflow import background
 
 
 def make_page(workspace: Workspace, name: str) -> StreamlitPage:
@@ -30,6 +31,7 @@ def run_chosen_page(workspace: Workspace) -> None:
         groups[entry.group].append(make_page(workspace, name))
     page = st.navigation(groups, position="top")
     session.watch_session(workspace)
+    background.wake(workspace)
     entry = MENU[page.url_path or "home"]
     if entry.is_offered(workspace):
         page.run()
@@ -39,7 +41,7 @@ def run_chosen_page(workspace: Workspace) -> None:
         link_to("home", "Go to Start")
 
 
-st.set_page_config(page_title="labeltool", page_icon="🧪", layout="wide")
+st.set_page_config(page_title="labeltool", page_icon=Path(__file__).with_name("icon.svg"), layout="wide")
 st.html(Path(__file__).with_suffix(".css"))
 
 if serving.has_workspace():

@@ -1,10 +1,12 @@
 """The one workspace that this process serves, and the worker and rig that run beside it."""
 
+import gc
 import logging
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import cache
+from importlib import import_module
 
 import streamlit as st
 
@@ -14,6 +16,9 @@ from labeltool.workflow import background, local_rig, queue
 from labeltool.workflow.access import sign_in
 from labeltool.workflow.exchange import watching
 from labeltool.workflow.sorting import collecting
+
+HEAD_START_S = 1.5
+"""For the first page, which the worker and the rig would slow as they load. Whatever needs them sooner starts them."""
 
 logger = logging.getLogger(__name__)
 
@@ -55,9 +60,19 @@ def _do_chores(stopped: threading.Event) -> None:
     while not _can_open():
         if stopped.wait(1):
             return
+    if stopped.wait(HEAD_START_S):
+        return
     watching.start(shared())
     threading.Thread(target=_start_processes, daemon=True).start()
+    _warm_up()
     collecting.keep_collecting(shared(), stopped)
+
+
+def _warm_up() -> None:
+    """Load what tables and charts need before someone waits for it."""
+    for library in ("pandas", "pyarrow", "altair"):
+        import_module(library)
+    gc.freeze()  # Streamlit collects garbage after every click, and need not look through the libraries.
 
 
 def _can_open() -> bool:

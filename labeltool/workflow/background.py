@@ -44,8 +44,14 @@ def get_ready(workspace: Workspace) -> None:
 
 
 def note_new_photos(workspace: Workspace) -> None:
-    """The same, but only if a worker is running: one that a command started would end before it had finished."""
-    if processes.is_held(lock_path(workspace)):
+    """The same, if there is a worker: one that a command started now would end before it had finished."""
+    if _is_resting(workspace) or processes.is_held(lock_path(workspace)):
+        get_ready(workspace)
+
+
+def wake(workspace: Workspace) -> None:
+    """Someone is back, and may soon want the worker."""
+    if _is_resting(workspace):
         get_ready(workspace)
 
 
@@ -76,6 +82,11 @@ def cancel(workspace: Workspace, job_id: int) -> None:
     with workspace.db.writing():
         if jobs.get(workspace, job_id).done < 1:
             jobs.update(workspace, job_id, "cancelled", "Cancelled. Nothing was changed.")
+
+
+def _is_resting(workspace: Workspace) -> bool:
+    ours = _started.get(workspace.folder)
+    return ours is not None and ours.poll() == 0 and not processes.is_held(lock_path(workspace))
 
 
 def _keep_a_worker(workspace: Workspace, job_id: int) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
 
-from labeltool.records import Photo
+from labeltool.records import Photo, Progress, unheard
 from labeltool.store.files import write_whole
 from labeltool.store.workspace import Workspace
 from labeltool.vision.prepare import REVISION
@@ -38,10 +38,13 @@ def load(path: Path) -> tuple[NDArray[Any], dict[str, Any]] | None:
         return None
 
 
-def trim(workspace: Workspace, *, keep: Iterable[Photo], budget_bytes: int = BUDGET_BYTES) -> None:
+def trim(
+    workspace: Workspace, *, keep: Iterable[Photo], budget_bytes: int = BUDGET_BYTES, progress: Progress = unheard
+) -> None:
     """Delete the oldest arrays until the budget is met, apart from those of the photos to `keep`."""
     kept, files = {photo.sha256 for photo in keep}, {}
     for path in workspace.cache.glob("*/*/*.npz"):
+        progress(0, "Tidying the cache")
         with suppress(FileNotFoundError):
             files[path] = path.stat()
     excess = sum(stat.st_size for stat in files.values()) - budget_bytes

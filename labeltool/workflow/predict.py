@@ -1,11 +1,11 @@
 """Ask a model version what it makes of photos."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from labeltool.errors import BadPhotoError, LabeltoolError
-from labeltool.records import Photo, Progress, Reading, Specimen, Verdict, unheard
+from labeltool.records import Call, Photo, Progress, Reading, Specimen, Verdict, unheard
 from labeltool.rig.classifier import Classifier
 from labeltool.store import readings, versions
 from labeltool.store.bundle import Bundle
@@ -105,7 +105,7 @@ def read_stored(
     return known | fresh
 
 
-def worst_view(specimen: Specimen, by_photo: dict[int, Reading]) -> Photo:
+def worst_view(specimen: Specimen, by_photo: Mapping[int, Call]) -> Photo:
     """One bad view decides for the specimen."""
     order = [Verdict.NORMAL, Verdict.UNSURE, Verdict.ABNORMAL]
     return max(specimen.photos, key=lambda photo: (order.index(by_photo[photo.id].verdict), by_photo[photo.id].score))

@@ -9,7 +9,7 @@ from labeltool.errors import LabeltoolError
 from labeltool.recipes import default_recipe, load_recipe, recipes_for
 from labeltool.records import Call, Course, CurvePoint, Progress, Role, Specimen, Verdict, unheard
 from labeltool.stats.agreement import Agreement
-from labeltool.store import audit, labels, specimens, versions
+from labeltool.store import audit, jobs, labels, readings, specimens, versions
 from labeltool.store.bundle import LESSONS
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import background, predict, rights
@@ -26,6 +26,13 @@ class LabelCounts:
     @property
     def total(self) -> int:
         return self.normal + self.abnormal
+
+
+@dataclass(frozen=True)
+class Curve:
+    points: list[CurvePoint]
+    is_current: bool
+    """No label has been given since it was drawn."""
 
 
 def label_counts(workspace: Workspace) -> dict[str, LabelCounts]:
@@ -76,10 +83,18 @@ def cancel(workspace: Workspace, job_id: int) -> None:
     background.cancel(workspace, job_id)
 
 
-def learning_curve(workspace: Workspace, progress: Progress = unheard) -> list[CurvePoint]:
-    """For the default recipe and today's labels. It is worked out once for them."""
-    job_id = background.once(workspace, "curve", stamp=labels.last_id(workspace))
-    return TypeAdapter(list[CurvePoint]).validate_json(background.wait_for(workspace, job_id, progress))
+def draw_curve(workspace: Workspace, progress: Progress = unheard) -> None:
+    """For the default recipe and today's labels. It takes as long as a few retrains."""
+    background.wait_for(workspace, background.submit(workspace, "curve", stamp=labels.last_id(workspace)), progress)
+
+
+def learning_curve(workspace: Workspace) -> Curve | None:
+    """As it was last drawn."""
+    job = jobs.last_finished(workspace, "curve")
+    if job is None:
+        return None
+    points = TypeAdapter(list[CurvePoint]).validate_json(job.message)
+    return Curve(points, is_current=job.arguments["stamp"] == labels.last_id(workspace))
 
 
 def account_of(workspace: Workspace, version: str) -> str:
@@ -113,7 +128,9 @@ def calls_on(
     workspace: Workspace, version: str, chosen: Sequence[Specimen], progress: Progress = unheard
 ) -> dict[int, Call]:
     """By specimen id."""
-    said = predict.read_stored(workspace, version, specimens.photos_of(chosen), progress)
+    views = specimens.photos_of(chosen)
+    said = readings.calls(workspace, version, (photo.id for photo in views))
+    said.update(predict.read_stored(workspace, version, [photo for photo in views if photo.id not in said], progress))
     return {specimen.id: said[predict.worst_view(specimen, said).id] for specimen in chosen}
 
 

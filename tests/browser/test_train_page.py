@@ -28,6 +28,7 @@ def test_a_papers_network_is_pushed_compared_and_trained_with_an_estimate_and_a_
         for name in ("convnet3-4", "pad-reader", "Override. Four steps teach it little"):
             expect(page.get_by_role("cell", name=name)).to_be_visible()
         page.get_by_role("radio", name="Learning curve").click()
+        page.get_by_role("button", name="Draw the curve").click()
         expect(page.get_by_text("could still miss")).to_be_visible()
 
         page.get_by_role("combobox", name="Recipe").click()

@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
+from scipy.stats import binomtest
+from sklearn.metrics import roc_auc_score, roc_curve
 
 from labeltool.records import Reading, Verdict
-from labeltool.stats.agreement import Agreement, Share
+from labeltool.stats.agreement import Agreement, Roc, Share
 
 
 @pytest.mark.parametrize(
@@ -10,6 +13,19 @@ from labeltool.stats.agreement import Agreement, Share
 )
 def test_wilson_intervals_match_newcombes_examples(count, total, interval):
     assert Share(count, total).interval == pytest.approx(interval, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_intervals_and_curves_are_those_of_scipy_and_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    abnormal = [True, False, *(rng.random(seed * 3) < 0.3)]
+    scores = rng.random(len(abnormal)).round(1)
+    for count in (0, sum(abnormal), len(abnormal)):
+        expected = binomtest(count, len(abnormal)).proportion_ci(method="wilson")
+        assert Share(count, len(abnormal)).interval == pytest.approx(tuple(expected))
+    roc, (alarms, catches, _) = Roc.of(abnormal, scores), roc_curve(abnormal, scores, drop_intermediate=False)
+    np.testing.assert_allclose([roc.false_alarm_rates, roc.catch_rates], [alarms, catches])
+    assert roc.area == pytest.approx(roc_auc_score(abnormal, scores))
 
 
 def test_unsure_is_neither_right_nor_a_miss():

@@ -80,7 +80,11 @@ def test_a_test_photo_never_comes_in_a_grid(trained):
 
 
 def test_the_learning_curve_ends_at_the_trained_versions_errors(trained):
-    points = retrain.learning_curve(trained)
+    assert retrain.learning_curve(trained) is None
+    retrain.draw_curve(trained)
+    curve = retrain.learning_curve(trained)
+    assert curve.is_current
+    points = curve.points
     assert [point.labels for point in points] == [6, 12, 24, 36, 48]
     tested = specimens.labelled(trained, "test")
     said = predict.read_stored(trained, "v1", specimens.photos_of(tested))

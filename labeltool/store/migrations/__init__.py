@@ -1,6 +1,6 @@
 """The workspace's schema. A released migration is never edited or renamed: a change is a new one."""
 
-from labeltool.store.migrations import exchange, first, lab, line, people, trust
+from labeltool.store.migrations import exchange, first, lab, line, people, scale, trust
 from labeltool.store.schema import Schema
 
 SCHEMA = Schema(
@@ -15,5 +15,6 @@ SCHEMA = Schema(
         lab.specimens_lots_and_controls,
         line.parts_and_alarms,
         exchange.copies_and_watched_files,
+        scale.verdicts_beside_specimens,
     ),
 )

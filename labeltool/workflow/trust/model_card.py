@@ -17,7 +17,7 @@ Card = dict[str, list[str]]
 def model_card(workspace: Workspace, version: str, progress: Progress = unheard) -> Card:
     tested, folded = retrain.compare(workspace, [version], progress)[version], gate.cross_validated(workspace, version)
     review.bring_up_to_date(workspace, version, progress)
-    background.wait_for(workspace, background.submit(workspace, "audit", version=version), progress)
+    background.wait_for(workspace, background.once(workspace, "audit", version=version), progress)
     history = [
         f"{days.local(one.created_at)}, by {one.person} ({one.way}). {one.gate}"
         + f" Reason: {one.reason}" * bool(one.reason)
