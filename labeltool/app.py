@@ -3,14 +3,13 @@
 import streamlit as st
 
 from labeltool.ui.guard import middleware
-from labeltool.ui.routes import routes, sign_in
+from labeltool.ui.late import lifespan, show_failure
+from labeltool.ui.routes import routes
 from labeltool.ui.routes.routing import exception_handlers
-from labeltool.ui.serving import lifespan
-from labeltool.ui.widgets import show_failure
 
 app = st.App(
     "ui/main.py",
-    routes=[*sign_in.routes, *routes],
+    routes=routes,
     middleware=middleware,
     lifespan=lifespan,
     exception_handlers=exception_handlers,

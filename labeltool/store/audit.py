@@ -5,7 +5,6 @@ from datetime import date
 
 from labeltool.records import now
 from labeltool.store.days import bounds
-from labeltool.store.results import distinct
 from labeltool.store.workspace import Workspace
 
 _CONDITIONS = {"days": "at >= :start AND at < :end", "person": "person = :person", "action": "action = :action"}
@@ -49,8 +48,8 @@ def find(workspace: Workspace, search: Search, *, count: int, skip: int = 0) -> 
 
 
 def people(workspace: Workspace) -> list[str]:
-    return distinct(workspace, "audit", "person")
+    return workspace.db.distinct("audit", "person")
 
 
 def actions(workspace: Workspace) -> list[str]:
-    return distinct(workspace, "audit", "action")
+    return workspace.db.distinct("audit", "action")

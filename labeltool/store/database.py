@@ -60,6 +60,16 @@ class Database:
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
         return next(iter(self.column(sql, parameters)), None)
 
+    def distinct(self, table: str, column: str) -> list[str]:
+        """It hops along the column's index, where DISTINCT would read all of it."""
+        return self.column(
+            f"""WITH RECURSIVE found (value) AS (
+                    SELECT min({column}) FROM {table}
+                    UNION ALL SELECT (SELECT min({column}) FROM {table} WHERE {column} > value) FROM found
+                    WHERE value IS NOT NULL
+                ) SELECT value FROM found WHERE value IS NOT NULL"""
+        )
+
     def run(self, sql: str, parameters: Parameters = ()) -> int:
         """Run one statement that writes. For an insert, return the new row's id."""
         with _plain_errors(self.path):

@@ -86,22 +86,11 @@ def query(search: Search, *, count: int, skip: int) -> tuple[str, dict[str, Any]
 
 
 def people(workspace: Workspace) -> list[str]:
-    return sorted({*distinct(workspace, "results", "person"), *distinct(workspace, "results", "operator")})
+    return sorted({*workspace.db.distinct("results", "person"), *workspace.db.distinct("results", "operator")})
 
 
 def versions(workspace: Workspace) -> list[str]:
-    return distinct(workspace, "results", "version")
-
-
-def distinct(workspace: Workspace, table: str, column: str) -> list[str]:
-    """It hops along the column's index, where DISTINCT would read all of it."""
-    return workspace.db.column(
-        f"""WITH RECURSIVE found (value) AS (
-                SELECT min({column}) FROM {table}
-                UNION ALL SELECT (SELECT min({column}) FROM {table} WHERE {column} > value) FROM found
-                WHERE value IS NOT NULL
-            ) SELECT value FROM found WHERE value IS NOT NULL"""
-    )
+    return workspace.db.distinct("results", "version")
 
 
 def superseded(workspace: Workspace, specimen_id: int) -> list[int]:

@@ -15,13 +15,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from labeltool.errors import LabeltoolError, NotAllowedError
-from labeltool.rig.messages import LOOPBACK_NAMES
 from labeltool.store import accounts
 from labeltool.ui import serving
 from labeltool.workflow import rights
 from labeltool.workflow.access import sign_in
 from labeltool.workflow.access.people import LONGEST_NAME
 
+LOCAL_NAMES = ("127.0.0.1", "localhost")
 SIGN_IN_PATH = "/sign-in"
 OPEN_PATHS = (SIGN_IN_PATH, "/_stcore/health")
 PERSON_HEADER = "labeltool-person"
@@ -84,7 +84,7 @@ def _is_local(connection: HTTPConnection) -> bool:
     """By name too: another site can point a name of its own at this computer."""
     with suppress(ValueError):
         from_here = connection.client is not None and ip_address(connection.client.host).is_loopback
-        return from_here and connection.headers.get("host", "").partition(":")[0] in LOOPBACK_NAMES
+        return from_here and connection.headers.get("host", "").partition(":")[0] in LOCAL_NAMES
     return False
 
 

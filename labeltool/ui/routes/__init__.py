@@ -8,7 +8,8 @@ from starlette.responses import Response
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from labeltool.ui.routes import capture, deck, records
+from labeltool.ui import late
+from labeltool.ui.routes import sign_in
 
 mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/plain, which browsers will not run.
 
@@ -22,8 +23,7 @@ class DeckFiles(StaticFiles):
 
 
 routes = [
-    *deck.routes,
-    *capture.routes,
-    *records.routes,
+    *sign_in.routes,
+    Mount("/api", late.api),
     Mount("/deck", DeckFiles(directory=Path(__file__).parent.with_name("deck"))),
 ]

@@ -30,7 +30,7 @@ def route(path: str, handle: Callable[..., Any], method: str = "GET", *, reads_b
         body: dict[str, Any] = {"body": await read_body(request)} if reads_body else {}
         return await run_in_threadpool(respond, workspace_of(request), **request.path_params, **body)
 
-    return Route("/api/{workspace_uid}" + path, endpoint, methods=[method])
+    return Route("/{workspace_uid}" + path, endpoint, methods=[method])
 
 
 def workspace_of(request: Request) -> Workspace:

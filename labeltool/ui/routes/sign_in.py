@@ -1,12 +1,10 @@
 """Signing in, in plain HTML: a Streamlit page would need the WebSocket that the guard refuses."""
 
 import re
-from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl
 
-from jinja2 import Template
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -16,7 +14,7 @@ from labeltool.errors import LabeltoolError
 from labeltool.store.workspace import Workspace
 from labeltool.ui import serving
 from labeltool.ui.guard import SIGN_IN_PATH
-from labeltool.ui.routes.routing import read_body, route
+from labeltool.ui.routes.routing import read_body
 from labeltool.workflow import rights
 from labeltool.workflow.access import passwords, sign_in
 
@@ -64,19 +62,13 @@ def _onward(request: Request) -> Response:
 
 
 def _form(status: int, **values: Any) -> Response:
-    return HTMLResponse(
-        _template().render(values, workspace=serving.shared().uid), status, {"Cache-Control": "no-store"}
-    )
+    from jinja2 import Template
 
-
-@cache
-def _template() -> Template:
-    return Template(Path(__file__).with_suffix(".html").read_text("utf-8"), autoescape=True)
+    form = Template(Path(__file__).with_suffix(".html").read_text("utf-8"), autoescape=True)
+    return HTMLResponse(form.render(values, workspace=serving.shared().uid), status, {"Cache-Control": "no-store"})
 
 
 routes = [
     Route(SIGN_IN_PATH, show_form, methods=["GET"]),
     Route(SIGN_IN_PATH, submit_form, methods=["POST"]),
-    route("/session", signed_in_as),
-    route("/session/activity", sign_in.note_activity, "POST"),
 ]
