@@ -11,10 +11,12 @@ from typing import get_args
 import cv2
 import numpy as np
 
+from labeltool.processes import is_held
 from labeltool.records import Rgb, Verdict
 from labeltool.rig.simulator import draw_specimen, photograph
 from labeltool.store import jobs
 from labeltool.store.workspace import Workspace
+from labeltool.workflow import background
 from labeltool.workflow.preparing import in_threads
 from tests.serving import App, eventually, labeltool
 
@@ -66,8 +68,13 @@ def workspace_of(
 def warm_app(workspace: Workspace) -> Iterator[App]:
     """The app, once its worker has done all that it does at start-up."""
     with App.serving(workspace.folder) as app:
-        wait_until_idle(workspace)
+        wait_until_ready(workspace)
         yield app
+
+
+def wait_until_ready(workspace: Workspace) -> None:
+    eventually(lambda: is_held(background.lock_path(workspace)))
+    wait_until_idle(workspace)
 
 
 def wait_until_idle(workspace: Workspace) -> None:

@@ -15,7 +15,7 @@ import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks import label_studio
-from benchmarks.simulated import cartridges, wait_until_idle, workspace_of
+from benchmarks.simulated import cartridges, wait_until_ready, workspace_of
 from benchmarks.timing import Row, print_table, seconds
 from labeltool.resources import PACKAGE
 from tests.serving import App, labeltool, launch_chromium
@@ -62,7 +62,7 @@ def main(venv: Path) -> None:
             studio.add_project({f"photo{number}": photo.jpeg for number, photo in enumerate(photos)})
         for _ in range(RUNS + 1):
             taken, app = time_ours(page, workspace.folder)
-            wait_until_idle(workspace)
+            wait_until_ready(workspace)
             sizes = [process.memory_info().rss / 2**20 for process in (app.process, *app.process.children())]
             app.__exit__()
             ours.append(taken)

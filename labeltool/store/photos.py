@@ -141,7 +141,7 @@ def _where(workspace: Workspace, condition: str, value: object) -> list[Photo]:
 
 
 def _keep(workspace: Workspace, data: bytes, sha256: str) -> Original:
-    info = examine(data)
+    info = examine(data, hash_every_pixel=bool(workspace.setting("hash every pixel")))
     _write_unless_there(path_for(workspace, sha256, info.suffix), data)
     return Original(sha256, info)
 

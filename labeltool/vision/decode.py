@@ -1,10 +1,9 @@
 """Photo files to upright 8-bit sRGB and back, so that a person and a model see the same picture."""
 
-import hashlib
 import io
 import struct
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,6 +17,7 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from labeltool.errors import BadPhotoError
 from labeltool.records import Rgb
+from labeltool.vision.hashing import picture_hash
 
 MAX_FILE_BYTES = 250_000_000
 MAX_PIXELS = 150_000_000
@@ -45,9 +45,6 @@ _TURN_BY_ORIENTATION = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-# Whether to transpose, then OpenCV's flip code. Ties go to the first, so the order is part of every stored hash.
-_POSES = ((False, None), (False, 1), (False, 0), (True, 0), (False, -1), (True, 1), (True, None), (True, -1))
-_BAND = 64
 # What Pillow's and libheif's parsers raise on bytes that break their format.
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error)
 _DAMAGED = "The photo is damaged or cut short. Copy it again from the camera."
@@ -78,13 +75,13 @@ def decode(data: bytes, *, at_least: int | None = None) -> Rgb:
         return np.array(_upright(picture, image))
 
 
-def examine(data: bytes) -> PhotoInfo:
+def examine(data: bytes, *, hash_every_pixel: bool = False) -> PhotoInfo:
     """Describe a photo, having checked that all of it decodes."""
     with _opened(data) as image:
         # No colour transform, because a copy stripped of its metadata has lost the profile.
         picture = _upright(_to_srgb(_eight_bit(image, data), None), image)
         suffix = ".jpg" if image.format == "MPO" else _SUFFIXES[str(image.format)][0]
-        return PhotoInfo(picture.width, picture.height, suffix, _picture_hash(picture))
+        return PhotoInfo(picture.width, picture.height, suffix, picture_hash(picture, every_pixel=hash_every_pixel))
 
 
 def orientation_of(data: bytes) -> int:
@@ -232,41 +229,3 @@ def _transform(icc_profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | No
 def _changes_nothing(transform: ImageCms.ImageCmsTransform) -> bool:
     probe = np.array([list(product(range(0, 256, 51), repeat=3))], np.uint8)
     return np.allclose(np.asarray(transform.apply(Image.fromarray(probe))), probe, rtol=0, atol=1)
-
-
-def _picture_hash(picture: Image.Image) -> str:
-    """Hash the pixels in a pose that they choose themselves, since stripping the metadata also turns a photo."""
-    sample = _sample(picture)
-    transposed, flip = min(_POSES, key=lambda pose: _digest(sample.shape[:2], [sample], *pose))
-    return _digest((picture.height, picture.width), _bands(picture, transposed, flip), transposed, flip)
-
-
-def _sample(picture: Image.Image) -> Rgb:
-    rows = _even_spread(picture.height).tolist()
-    lines = Image.new("RGB", (picture.width, len(rows)))
-    for at, row in enumerate(rows):
-        lines.paste(picture.crop((0, row, picture.width, row + 1)), (0, at))
-    return np.asarray(lines).take(_even_spread(picture.width), axis=1)
-
-
-def _even_spread(length: int) -> NDArray[np.intp]:
-    """Some indices that pick the same pixels from either end."""
-    forwards = np.arange(0, length, max(1, length // 32))
-    return np.union1d(forwards, length - 1 - forwards)
-
-
-def _bands(picture: Image.Image, transposed: bool, flip: int | None) -> Iterator[Rgb]:
-    """From the top of the posed picture. Copies of the whole would take longer to allocate than it takes to decode."""
-    width, height = picture.size
-    starts = range(0, width if transposed else height, _BAND)
-    for start in reversed(starts) if flip in (0, -1) else starts:
-        end = min(start + _BAND, starts.stop)
-        yield np.asarray(picture.crop((start, 0, end, height) if transposed else (0, start, width, end)))
-
-
-def _digest(shape: tuple[int, ...], bands: Iterable[Rgb], transposed: bool, flip: int | None) -> str:
-    digest = hashlib.sha256(str(shape if transposed else shape[::-1]).encode())
-    for band in bands:
-        turned = cv2.transpose(band) if transposed else band
-        digest.update((turned if flip is None else cv2.flip(turned, flip)).data)
-    return digest.hexdigest()

@@ -1,10 +1,10 @@
 """What the models see of each stored photo. It is computed once and cached."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
-from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,9 +26,13 @@ Result = TypeVar("Result")
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """In order, and only a few ahead of the reader, so that stopping is quick and memory stays flat."""
-    step = 8 * THREADS
     with ThreadPoolExecutor(THREADS) as pool:
-        yield from chain.from_iterable(pool.map(work, items[at : at + step]) for at in range(0, len(items), step))
+        ahead: deque[Future[Result]] = deque()
+        for item in items:
+            ahead.append(pool.submit(work, item))
+            if len(ahead) == 8 * THREADS:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
 
 
 def preparer_for(workspace: Workspace) -> Preparer:

@@ -14,6 +14,7 @@ from PIL import ExifTags, Image, ImageCms, ImageOps
 from labeltool.errors import BadPhotoError
 from labeltool.vision import decode as decoding
 from labeltool.vision.decode import BACKGROUND, PHOTO_SUFFIXES, decode, encode_jpeg, encode_png, examine
+from labeltool.vision.hashing import picture_hash
 
 RED = (255, 0, 0)
 FORMATS = {
@@ -173,6 +174,13 @@ def test_lossless_copies_share_a_hash():
     copies = [saved(pixels, name) for name in ("PNG", "BMP", "TIFF")] + [saved(pixels.convert("RGBA"), "PNG")]
     copies += [saved(pixels.transpose(turn), "PNG") for turn in Image.Transpose]
     assert len({examine(data).picture_hash for data in (original, stripped, *copies)}) == 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_large_picture_has_one_hash_however_it_is_turned(seed):
+    image = noise(*np.random.default_rng(seed).integers(250, 1100, 2).tolist())
+    hashes = {picture_hash(one, every_pixel=False) for one in (image, *map(image.transpose, Image.Transpose))}
+    assert len(hashes) == 1 and picture_hash(image.point(lambda value: value // 2), every_pixel=False) not in hashes
 
 
 def test_one_pixel_or_another_shape_changes_the_hash():

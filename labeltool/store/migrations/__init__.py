@@ -16,5 +16,6 @@ SCHEMA = Schema(
         line.parts_and_alarms,
         exchange.copies_and_watched_files,
         scale.verdicts_beside_specimens,
+        scale.older_hashes_stay_comparable,
     ),
 )

@@ -10,3 +10,8 @@ def verdicts_beside_specimens(db: Editor) -> None:
         CREATE INDEX specimens_by_verdict ON specimens (split, label_verdict, label_id, superseded_by)
         WHERE superseded_by IS NULL;
     """)
+
+
+def older_hashes_stay_comparable(db: Editor) -> None:
+    """A new copy of a photo that is already here must get the hash that this one got."""
+    db.execute("INSERT INTO settings SELECT 'hash every pixel', 'yes' FROM photos LIMIT 1")
