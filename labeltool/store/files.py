@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
@@ -19,8 +20,7 @@ def writing_whole(path: Path, *, durable: bool = True, private: bool = False) ->
     """A `durable` file is on the disk when the block ends. Only its owner can read a `private` one."""
     draft = draft_beside(path)
     try:
-        draft.touch(0o600 if private else 0o666)
-        with draft.open("wb") as file:
+        with open(draft, "wb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
             yield file
             if durable:
                 file.flush()

@@ -24,13 +24,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item], *, threads: int = THREADS) -> Iterator[Result]:
     """In order, and only a few ahead of the reader, so that stopping is quick and memory stays flat."""
-    with ThreadPoolExecutor(THREADS) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         ahead: deque[Future[Result]] = deque()
         for item in items:
             ahead.append(pool.submit(work, item))
-            if len(ahead) == 8 * THREADS:
+            if len(ahead) == 8 * threads:
                 yield ahead.popleft().result()
         yield from (future.result() for future in ahead)
 

@@ -20,13 +20,14 @@ from labeltool.workflow.exchange.label_tables import TABLE_SUFFIXES, read_label_
 from labeltool.workflow.exchange.matching import Matcher, TableFile
 from labeltool.workflow.exchange.sources import Meanings, Source
 from labeltool.workflow.exchange.tables import MAX_TABLE_BYTES
-from labeltool.workflow.preparing import in_threads
+from labeltool.workflow.preparing import THREADS, in_threads
 
 BATCH = 100
 """Files a transaction: few enough that someone who is labelling meanwhile never notices the wait."""
 
 Entry = tuple[Source | Photo, Row]
 """A file or a stored photo, with its row. A file that no table names has a row with only its name."""
+Kept = Original | Photo | BadPhotoError
 
 
 def open_table(path: Path) -> TableFile:
@@ -57,10 +58,11 @@ def import_photos(
     run = _Import(workspace, set(sources), meanings or {})
     rows = run.read(table, progress) if table else []
     done, total = 0, max(len(rows), len(sources), 1)
-    for entries in run.batches(sources, rows, table.folder if table else None):
-        progress(0.9 * min(done / total, 1), f"Adding photo {done + 1:,} of {max(total, done + len(entries)):,}")
-        run.add(entries)
-        done += len(entries)
+    for page in run.pages(sources, rows, table.folder if table else None):
+        for entries, kept in run.kept(page):
+            progress(0.9 * min(done / total, 1), f"Adding photo {done + 1:,} of {max(total, done + len(entries)):,}")
+            run.add(entries, kept)
+            done += len(entries)
     add_labels(workspace, run.claims, run.report, staged(progress, 0.9, 1))
     return run.finish(table)
 
@@ -82,22 +84,26 @@ class _Import:
         self.report.notes += read.notes
         return read.rows
 
-    def batches(self, sources: Sequence[Source], rows: Sequence[Row], folder: Path | None) -> Iterator[list[Entry]]:
+    def pages(self, sources: Sequence[Source], rows: Sequence[Row], folder: Path | None) -> Iterator[list[Entry]]:
         """The table's rows, then the files that it does not name."""
         matcher, named = Matcher(self.workspace, sources if rows else (), rows, folder), set()
         for start in range(0, len(rows), PAGE):
             entries = list(self._matched(matcher, rows[start : start + PAGE]))
-            files = {target for target, _ in entries if isinstance(target, Source)}
-            named |= files & self.pointed_at
-            step = BATCH if files else PAGE
-            yield from (entries[at : at + step] for at in range(0, len(entries), step))
+            named |= {target for target, _ in entries if isinstance(target, Source)} & self.pointed_at
+            yield entries
         rest = [source for source in sources if source not in named]
-        for start in range(0, len(rest), BATCH):
-            yield [(source, Row("", source.name, None, {})) for source in rest[start : start + BATCH]]
+        for start in range(0, len(rest), PAGE):
+            yield [(source, Row("", source.name, None, {})) for source in rest[start : start + PAGE]]
 
-    def add(self, entries: list[Entry]) -> None:
-        files = iter(list(in_threads(self._keep, [entry for entry in entries if isinstance(entry[0], Source)])))
-        kept = [next(files) if isinstance(target, Source) else target for target, _ in entries]
+    def kept(self, page: list[Entry]) -> Iterator[tuple[list[Entry], list[Kept]]]:
+        """A batch at a time. The next files are checked and written while one is being added."""
+        named = [entry for entry in page if isinstance(entry[0], Source)]
+        files = in_threads(self._keep, named, threads=2 * THREADS)  # Some are always waiting for the disk.
+        step = BATCH if named else PAGE
+        for entries in (page[at : at + step] for at in range(0, len(page), step)):
+            yield entries, [next(files) if isinstance(target, Source) else target for target, _ in entries]
+
+    def add(self, entries: list[Entry], kept: list[Kept]) -> None:
         with self.workspace.db.writing():
             homes = intake.homes(self.workspace, (found.id for found in kept if isinstance(found, Photo)))
             filed = [self._file(entry, found, homes) for entry, found in zip(entries, kept, strict=True)]
@@ -124,7 +130,7 @@ class _Import:
             except LabeltoolError as error:
                 self.report.problems.append(f"{place_of(row)}: {error}")
 
-    def _keep(self, entry: Entry) -> Original | Photo | BadPhotoError:
+    def _keep(self, entry: Entry) -> Kept:
         source, row = entry
         assert isinstance(source, Source)
         try:
@@ -132,7 +138,7 @@ class _Import:
         except BadPhotoError as error:
             return error
 
-    def _file(self, entry: Entry, found: Original | Photo | BadPhotoError, homes: dict[int, Home]) -> Photo | None:
+    def _file(self, entry: Entry, found: Kept, homes: dict[int, Home]) -> Photo | None:
         target, row = entry
         try:
             if isinstance(found, BadPhotoError):
