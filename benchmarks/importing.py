@@ -5,12 +5,14 @@ python -m benchmarks.importing --growth 1000 10000 100000
 """
 
 import argparse
+import io
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -20,10 +22,9 @@ import psutil
 
 from benchmarks.label_studio import FORM, LabelStudio, running
 from benchmarks.timing import Row, cpu_name, print_table, seconds
+from labeltool import cli
 from labeltool.vision.decode import encode_jpeg
 from labeltool.workflow.create import create_workspace
-from labeltool.workflow.exchange.importing import import_photos, open_table
-from labeltool.workflow.exchange.sources import find_sources
 
 VERDICTS = ("normal", "abnormal")
 
@@ -47,13 +48,18 @@ def write_table(path: Path, count: int) -> Path:
 def ours(folder: Path, photos: Path, table: Path | None = None) -> float:
     """Of the photos or, if there is a table, of that alone. Like Label Studio's server, the process is running."""
     workspace = create_workspace(folder, "crops")
-    taken = seconds(lambda: import_photos(workspace, find_sources([photos]).sources))
+    taken = _import(folder, photos)
     if table:
-        taken = seconds(lambda: import_photos(workspace, [], open_table(table)))
+        taken = _import(folder, "--labels", table)
     assert workspace.db.value(f"SELECT count({'label_id' if table else '*'}) FROM specimens") == len(
         list(photos.iterdir())
     )
     return taken
+
+
+def _import(folder: Path, *arguments: object) -> float:
+    with redirect_stderr(io.StringIO()):
+        return seconds(partial(cli.main, ["-w", str(folder), "import", *map(str, arguments)], standalone_mode=False))
 
 
 def their_photos(studio: LabelStudio, photos: Path) -> float:
@@ -131,7 +137,7 @@ def main() -> None:
     which.add_argument("--growth", type=int, nargs="+", metavar="PHOTOS")
     parser.add_argument("--photos", type=int, default=300)
     parser.add_argument("--rows", type=int, default=10_000)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if asked.growth:

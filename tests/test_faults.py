@@ -5,12 +5,14 @@ import resource
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from benchmarks import killing
 from labeltool.store import photos, specimens, versions
 from labeltool.store.bundle import GRAPH
+from labeltool.store.files import write_whole
 from labeltool.workflow import retrain
 from labeltool.workflow.exchange import verify
 from tests.serving import LABELTOOL, labeltool
@@ -55,6 +57,19 @@ def test_a_deleted_cache_a_damaged_photo_and_a_damaged_model(trained, trained_fo
     assert "1 more" in retrain.account_of(trained, retrain.retrain(trained))
     assert "Using v2" in labeltool("-w", trained.folder, "predict", photo).stderr
     assert verdicts(trained) == before
+
+
+def test_a_file_that_windows_holds_open_for_a_moment_is_still_replaced(tmp_path, monkeypatch):
+    refusals, replace = [PermissionError()] * 2, Path.replace
+
+    def as_on_windows(draft, target):
+        if refusals:
+            raise refusals.pop()
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    write_whole(tmp_path / "address.json", b"new")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"new"]
 
 
 @pytest.mark.parametrize("command", ["serve", "rig"])

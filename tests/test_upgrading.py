@@ -3,9 +3,13 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import labeltool
+from labeltool.store import photos
+from labeltool.store.workspace import Workspace
+from labeltool.vision.decode import encode_png, examine
 from tests.serving import rows_of
 
 
@@ -28,3 +32,10 @@ def test_its_labels_and_models_are_as_they_were_and_work_goes_on(archive, tmp_pa
         assert "empty" not in lab.explain(tmp_path / "photos" / "0.jpg", tmp_path / "why.png", version=version)
     lab.label("22.jpg", "abnormal")
     assert lab.train() == "v3" and lab.verify() == []
+
+
+def test_a_copy_of_an_older_photo_is_still_known_by_its_pixels(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("workspaces") / "0.2.0.zip", tmp_path)
+    large = encode_png(np.random.default_rng(0).integers(0, 256, (600, 600, 3), np.uint8))
+    kept = photos.keep_original(Workspace(tmp_path / "lab"), large)
+    assert kept.info == examine(large, hash_every_pixel=True) != examine(large)

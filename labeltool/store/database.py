@@ -27,7 +27,10 @@ class _Link:
     def __init__(self, path: Path) -> None:
         self.connection = sqlite3.connect(path, LOCK_WAIT_S, isolation_level=None, check_same_thread=False)
         weakref.finalize(self, self.connection.close).atexit = False
-        self.connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
+        self.connection.executescript("""
+            PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
+            PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8000;
+        """)
 
 
 class Database:

@@ -1,8 +1,9 @@
 """Write files so that a reader sees all of one or none of it."""
 
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -17,7 +18,7 @@ def write_whole(path: Path, data: bytes, *, durable: bool = True, private: bool 
 
 @contextmanager
 def writing_whole(path: Path, *, durable: bool = True, private: bool = False) -> Iterator[BinaryIO]:
-    """A `durable` file is on the disk when the block ends. Only its owner can read a `private` one."""
+    """A `durable` file is on the disk at the end. Outside Windows, only its owner can read a `private` one."""
     draft = draft_beside(path)
     try:
         with open(draft, "wb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
@@ -25,7 +26,7 @@ def writing_whole(path: Path, *, durable: bool = True, private: bool = False) ->
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(path)
+        _replace(draft, path)
     except OSError as error:
         if error.filename in (None, str(draft)):
             error.filename = str(path)  # The draft's name means nothing to whoever reads the message.
@@ -34,6 +35,16 @@ def writing_whole(path: Path, *, durable: bool = True, private: bool = False) ->
         draft.unlink(missing_ok=True)
     if durable:
         sync_folder(path.parent)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses for as long as anyone is reading the old file, be it our other process or a virus scanner."""
+    for wait_s in (0.01, 0.05, 0.2, 1):
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(wait_s)
+    draft.replace(path)
 
 
 def draft_beside(path: Path) -> Path:

@@ -33,6 +33,6 @@ def show_failure(error: Exception) -> bool:
 
 
 def _do_chores(stopped: threading.Event) -> None:
-    from labeltool.ui import chores
+    from labeltool.ui import chores, photo_picker  # noqa: F401 - With it comes all that the Start page needs.
 
     chores.do_until(stopped)

@@ -50,5 +50,6 @@ def trim(
     excess = sum(stat.st_size for stat in files.values()) - budget_bytes
     for path in sorted(files, key=lambda path: files[path].st_mtime):
         if excess > 0 and path.stem not in kept:
-            path.unlink(missing_ok=True)
-            excess -= files[path].st_size
+            with suppress(PermissionError):  # Windows cannot delete a file that is being read.
+                path.unlink(missing_ok=True)
+                excess -= files[path].st_size

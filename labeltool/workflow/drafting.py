@@ -9,7 +9,7 @@ from uuid import uuid4
 from pydantic import Field, ValidationError
 
 from labeltool.errors import LabeltoolError
-from labeltool.profiles import Box, Level, Pad, Profile
+from labeltool.profiles import MOST_BOXES, Box, Level, Pad, Profile, fault_of_new
 from labeltool.records import Record, Role
 from labeltool.store import drafts
 from labeltool.store.workspace import Setup, Workspace
@@ -18,7 +18,6 @@ from labeltool.vision.swatches import PATCH, ChartPhoto, Clicks, Spot, chart_pho
 from labeltool.workflow import rights
 
 PAD = "pad"
-MOST_BOXES = 200
 
 
 class Draft(Record):
@@ -132,7 +131,10 @@ class Outcome:
         changes = {"name": draft.name, "read_window": _window(*draft.window)}
         if draft.reference is None or (self.reference == today.reference and not draft.pads and not today.profile.pads):
             return Setup(revised(today.profile, **changes), today.reference)
-        return Setup(revised(today.profile, **changes, **self._marked(today.profile)), self.reference)
+        profile = revised(today.profile, **changes, **self._marked(today.profile))
+        if fault := fault_of_new(profile):
+            raise LabeltoolError(f"{fault[0].upper()}{fault[1:]}.")
+        return Setup(profile, self.reference)
 
     @property
     def earlier_names(self) -> dict[tuple[str, str], tuple[str, str]]:

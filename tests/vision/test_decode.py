@@ -283,3 +283,8 @@ def test_the_picture_hash_is_the_one_that_existing_workspaces_hold():
     image = Image.fromarray((np.arange(70 * 130 * 3) % 251).astype(np.uint8).reshape(70, 130, 3))
     hashes = {examine(saved(image.transpose(turn), "PNG")).picture_hash for turn in Image.Transpose}
     assert hashes == {"0d423d20ea93dc5ff22a7cd9c52a791822a25d97811fba4b7848ce4aa85f6ad8"}
+    large = Image.fromarray((np.arange(700 * 901 * 3) % 251).astype(np.uint8).reshape(700, 901, 3))
+    assert [picture_hash(large, every_pixel=every)[:16] for every in (True, False)] == [
+        "b49ed4d6dcc2d789",
+        "97182a95e4f69e90",
+    ]

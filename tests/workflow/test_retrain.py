@@ -1,12 +1,15 @@
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
+from labeltool import processes
 from labeltool.errors import LabeltoolError
 from labeltool.records import Method
 from labeltool.rig.simulator import crop_like_paper, specimen_at
-from labeltool.store import arrivals, photos, specimens, versions
+from labeltool.store import arrivals, jobs, photos, specimens, versions
 from labeltool.store.arrivals import Filing
 from labeltool.store.bundle import WEIGHTS
 from labeltool.vision.decode import encode_png
@@ -81,6 +84,18 @@ def test_a_killed_worker_fails_its_job_and_loses_nothing(trained):
         background.wait_for(trained, job)
     assert verdicts(trained) == before
     assert retrain.retrain(trained) == "v2"
+
+
+def test_an_idle_worker_ends_and_the_next_page_wakes_one(trained, monkeypatch):
+    hasty = f"from labeltool import worker; worker.REST_AFTER_S = 0.1; worker.main([{str(trained.folder)!r}])"
+    with monkeypatch.context() as patch:
+        patch.setattr(processes, "start", lambda *_: subprocess.Popen([sys.executable, "-c", hasty]))
+        job = background.submit(trained, "prepare", up_to=0)
+    background.wake(trained)
+    assert jobs.latest(trained, "prepare").id == job
+    eventually(lambda: background.wake(trained) or jobs.latest(trained, "prepare").id > job)
+    assert jobs.get(trained, job).state == "finished"
+    eventually(lambda: jobs.latest(trained, "prepare").state == "finished")
 
 
 def test_a_test_photo_is_dealt_with_nothing_that_gives_its_label_away(trained):

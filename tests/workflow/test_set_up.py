@@ -103,6 +103,13 @@ def test_a_bad_name_is_refused_in_plain_words(lab, names, message):
         set_up.save_draft(lab, renamed(lab, names))
 
 
+def test_a_pad_box_on_another_is_refused(lab):
+    draft = drafting.current(lab)
+    boxes = (draft.boxes[0].model_copy(update={"area": draft.boxes[1].area}), *draft.boxes[1:])
+    with pytest.raises(LabeltoolError, match="Pads SG and pH lie on one another"):
+        set_up.save_draft(lab, Outcome(lab, draft.but(boxes=boxes)))
+
+
 def test_a_new_reference_photo_cannot_keep_colours_from_the_old_light(lab):
     darker = encode_png((decode(lab.reference) * 0.8).astype(np.uint8))
     draft = drafting.current(lab).but(reference=drafting.keep_photo(lab, darker))
