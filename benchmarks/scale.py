@@ -1,6 +1,6 @@
 """Every page, command and Python call, on a small, a middling and a year's workspace: `python -m benchmarks.scale`.
 
-Cold is the first time after the app has started and its worker is idle. Warm is the median of the next three. A page
+Cold is the first time after the app has started and its worker and rig are ready. Warm is the median of the next three. A page
 is timed from the click that opens it until its script has ended and, if it has a deck, the first photo is painted.
 """
 
@@ -24,9 +24,9 @@ from benchmarks.timing import cpu_name, seconds
 from labeltool.store import versions
 from labeltool.store.workspace import Workspace
 from labeltool.ui.menu import MENU
-from labeltool.workflow import background, retrain
+from labeltool.workflow import background, local_rig, retrain
 from tests.browser.driving import NOT_RUNNING, READY
-from tests.serving import labeltool, launch_chromium
+from tests.serving import eventually, labeltool, launch_chromium
 
 WARM_RUNS = 3
 DECKS = {"Label": READY, "Review": READY, "Capture": ".deck button.primary:enabled"}
@@ -99,14 +99,19 @@ def _open(page: Page, title: str) -> float:
     link.dispatch_event("click")
     heading = f"h3:has-text('{title}')" if title != "Start" else "text=Go to Review"
     for selector in (heading, NOT_RUNNING, DECKS.get(title, "body")):
-        page.locator(selector).first.wait_for(state="attached")
+        _wait_for(page, selector)
     return time.perf_counter() - start
 
 
 def _choose(page: Page, view: str) -> None:
     page.get_by_role("radio", name=view, exact=True).dispatch_event("click")
     page.wait_for_timeout(50)
-    page.locator(NOT_RUNNING).wait_for(state="attached")
+    _wait_for(page, NOT_RUNNING)
+
+
+def _wait_for(page: Page, selector: str) -> None:
+    """A locator's own wait would soon look only every half second."""
+    eventually(page.locator(selector).count, every_s=0.01)
 
 
 @click.command()
@@ -122,6 +127,7 @@ def main(sizes: tuple[int, ...], keep: Path | None, only: str | None) -> None:
             with warm_app(workspace) as app, launch_chromium(playwright) as browser:
                 if not versions.newest(workspace):
                     retrain.retrain(workspace)
+                eventually(partial(local_rig.status, workspace))
                 page = browser.new_page(viewport={"width": 1366, "height": 768})
                 page.set_default_timeout(300_000)
                 page.goto(app.url)

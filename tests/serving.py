@@ -33,12 +33,12 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def eventually(ask, seconds=120):
+def eventually(ask, seconds=120, every_s=0.05):
     """The first true answer."""
     deadline = time.monotonic() + seconds
     while not (answer := ask()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
+        time.sleep(every_s)
     return answer
 
 

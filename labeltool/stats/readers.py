@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from labeltool.records import Verdict
-from labeltool.stats.agreement import Share
+from labeltool.stats.agreement import Share, Z
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,18 @@ class Concord:
 
 
 def cohens_kappa(table: ArrayLike) -> Kappa | None:
-    """None where it says nothing: when either reader only ever gives one verdict."""
-    from statsmodels.stats import inter_rater
+    """None where it says nothing: when either reader only ever gives one verdict.
 
+    The variance is that of Fleiss, Cohen and Everitt (1969). The tests hold it to statsmodels', which is slow to load.
+    """
     counts = np.asarray(table, float)
     if counts.sum() in (*counts.sum(axis=0), *counts.sum(axis=1)):
         return None
-    with np.errstate(divide="ignore", invalid="ignore"):
-        found = inter_rater.cohens_kappa(counts)
-    low, high = np.nan_to_num([found.kappa_low, found.kappa_upp], nan=found.kappa).clip(-1, 1).tolist()
-    return Kappa(float(found.kappa), (low, high))
+    shares = counts / counts.sum()
+    first, second = shares.sum(axis=1), shares.sum(axis=0)
+    chance = first @ second
+    kappa = (shares.trace() - chance) / (1 - chance)
+    effects = np.eye(len(shares)) - np.add.outer(second, first) * (1 - kappa)
+    variance = np.cov(effects.ravel(), aweights=shares.ravel(), ddof=0) / counts.sum() / (1 - chance) ** 2
+    low, high = np.clip(kappa + np.array([-Z, Z]) * np.sqrt(variance), -1, 1).tolist()
+    return Kappa(float(kappa), (low, high))

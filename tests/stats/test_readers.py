@@ -1,6 +1,8 @@
 """Against the worked examples of Cohen's kappa (SAS's, as statsmodels quotes it) and of percent agreement."""
 
+import numpy as np
 import pytest
+from statsmodels.stats import inter_rater
 
 from labeltool.records import Verdict
 from labeltool.stats.readers import Concord, cohens_kappa
@@ -12,6 +14,13 @@ def test_kappa_and_its_interval():
     found = cohens_kappa([[0, 4, 1], [0, 8, 0], [0, 1, 5]])
     assert (found.value, *found.interval) == pytest.approx((0.4842, 0.2137, 0.7547), abs=1e-4)
     assert cohens_kappa([[20, 5], [10, 15]]).value == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_kappa_is_that_of_statsmodels(seed):
+    table = np.random.default_rng(seed).integers(0, 30, (3, 3))
+    found, expected = cohens_kappa(table), inter_rater.cohens_kappa(table)
+    assert (found.value, *found.interval) == pytest.approx((expected.kappa, expected.kappa_low, expected.kappa_upp))
 
 
 def test_kappa_is_undefined_when_both_always_say_the_same_one_thing():

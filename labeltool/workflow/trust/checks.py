@@ -4,8 +4,8 @@ import numpy as np
 
 from labeltool.errors import LabeltoolError
 from labeltool.profiles import Area
-from labeltool.records import Progress, Role, Specimen, unheard
-from labeltool.store import arrivals, audit, lots, photos, reports, specimens, versions
+from labeltool.records import Progress, Role, unheard
+from labeltool.store import arrivals, audit, intake, lots, photos, reports, versions
 from labeltool.store.reports import Checks, Drift, Leak, Shortcut
 from labeltool.store.workspace import Setup, Workspace
 from labeltool.workflow import background, retrain, rights
@@ -48,7 +48,8 @@ def place_of(area: Area) -> str:
 
 
 def open_leaks(workspace: Workspace, found: Checks) -> list[Leak]:
-    return [leak for leak in found.leaks if _specimen(workspace, leak.test_photo_id).split == "test"]
+    homes = intake.homes(workspace, (leak.test_photo_id for leak in found.leaks))
+    return [leak for leak in found.leaks if homes[leak.test_photo_id].split == "test"]
 
 
 def close_leaks(workspace: Workspace, version: str) -> None:
@@ -57,7 +58,9 @@ def close_leaks(workspace: Workspace, version: str) -> None:
     leaks = open_leaks(workspace, of_version(workspace, version))
     with workspace.db.writing():
         for leak in leaks:
-            pair = (_specimen(workspace, photo_id).id for photo_id in (leak.test_photo_id, leak.training_photo_id))
+            pair = (
+                photos.get(workspace, photo_id).specimen_id for photo_id in (leak.test_photo_id, leak.training_photo_id)
+            )
             arrivals.join(workspace, *pair)
         audit.note(workspace, "took near-duplicates out of the test set", f"{len(leaks)}, found by {version}'s check")
 
@@ -88,7 +91,3 @@ def _is_background(shortcut: Shortcut, area: Area) -> bool:
     clear = np.array(shortcut.background)
     left, top, right, bottom = np.rint(np.multiply(area, len(clear))).astype(int)
     return bool(clear[top : max(bottom, top + 1), left : max(right, left + 1)].all())
-
-
-def _specimen(workspace: Workspace, photo_id: int) -> Specimen:
-    return specimens.get(workspace, photos.get(workspace, photo_id).specimen_id)
