@@ -1,7 +1,7 @@
 """Every page, command and Python call, on a small, a middling and a year's workspace: `python -m benchmarks.scale`.
 
-Cold is the first time after the app has started and its worker and rig are ready. Warm is the median of the next three. A page
-is timed from the click that opens it until its script has ended and, if it has a deck, the first photo is painted.
+Cold is the first time after the app has started, and its worker and rig are ready. Warm is the median of the next
+three. A page is timed from the click that opens it until its script has ended and any deck has painted its first photo.
 """
 
 import re
