@@ -83,8 +83,8 @@ def their_rows(studio: LabelStudio, table: Path, count: int, *, annotated: bool)
     return time.perf_counter() - start
 
 
-def compare(folder: Path, program: Path, photo_count: int, row_count: int, runs: int) -> None:
-    large, small = write_photos(folder / "large", photo_count, 1024), write_photos(folder / "small", row_count, 32)
+def compare(folder: Path, program: Path, photo_count: int, side: int, row_count: int, runs: int) -> None:
+    large, small = write_photos(folder / "large", photo_count, side), write_photos(folder / "small", row_count, 32)
     table, times = write_table(folder / "labels.csv", row_count), []
     with running(program) as studio:
         their_photos(studio, write_photos(folder / "warm-up", 3, 32))
@@ -94,7 +94,7 @@ def compare(folder: Path, program: Path, photo_count: int, row_count: int, runs:
             times.append((*own, their_photos(studio, large), *rows))
     our_photos, our_rows, photos, plain, annotated = map(median, zip(*times, strict=True))
     lines = [
-        Row(f"{photo_count:,} photos of 1024 x 1024", our_photos, photos, faster=1),
+        Row(f"{photo_count:,} photos of {side} x {side}", our_photos, photos, faster=1),
         Row(f"{row_count:,} label rows, theirs as CSV with no annotations", our_rows, plain, faster=2),
         Row(f"{row_count:,} label rows, theirs as JSON with annotations", our_rows, annotated, faster=2),
     ]
@@ -136,6 +136,7 @@ def main() -> None:
     which.add_argument("--label-studio", type=Path, help="its program")
     which.add_argument("--growth", type=int, nargs="+", metavar="PHOTOS")
     parser.add_argument("--photos", type=int, default=300)
+    parser.add_argument("--side", type=int, default=1024, help="of the photos, in pixels")
     parser.add_argument("--rows", type=int, default=10_000)
     parser.add_argument("--runs", type=int, default=5)
     asked = parser.parse_args()
@@ -143,7 +144,7 @@ def main() -> None:
         if asked.growth:
             growth(Path(folder), asked.growth)
         else:
-            compare(Path(folder), asked.label_studio, asked.photos, asked.rows, asked.runs)
+            compare(Path(folder), asked.label_studio, asked.photos, asked.side, asked.rows, asked.runs)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """The `labeltool` command."""
 
 import gc
+import io
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +47,8 @@ class Commands(click.Group):
 def main(context: click.Context, workspace: Path) -> None:
     """Teach an inspection rig: capture, label, retrain, review, push."""
     gc.set_threshold(50_000)  # At Python's 700, a seventh of every start goes on searching fresh modules for garbage.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Into a file, Windows would use a code page that lacks most letters.
     context.obj = workspace
 
 

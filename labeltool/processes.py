@@ -13,12 +13,14 @@ LOCK_WAIT_S = 1
 """`is_held` takes a lock for an instant, so its rightful owner must be willing to wait."""
 
 
-def start(arguments: list[str], log: Path) -> subprocess.Popen[bytes]:
+def start(arguments: list[str], log: Path, **variables: str) -> subprocess.Popen[bytes]:
     """Run `python -m` with these arguments and `--parent`. `-P` keeps the current folder off the import path."""
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("ab") as output:
         command = [sys.executable, "-P", "-m", *arguments, "--parent", str(os.getpid())]
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        return subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=os.environ | variables
+        )
 
 
 def is_held(lock: Path) -> bool:

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 from dataclasses import replace
@@ -125,6 +126,12 @@ def test_a_bad_profile_is_explained_and_makes_nothing(tmp_path, text, cause):
     (tmp_path / "profile.toml").write_text(text)
     assert cause in labeltool("init", "work", "--profile", "profile.toml", cwd=tmp_path, check=False).stderr
     assert not (tmp_path / "work").exists()
+
+
+def test_results_are_utf_8_even_where_the_system_would_write_a_code_page(trained_folder, tmp_path):
+    photo = shutil.copy(trained_folder.parent / "cartridges" / "000.jpg", tmp_path / "試料.jpg")
+    done = labeltool("-w", trained_folder, "predict", photo, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert rows_of(done.stdout)[0]["file"] == str(photo)
 
 
 def test_every_command_and_option_is_documented():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 import click
@@ -32,6 +33,7 @@ def rig(
     from labeltool.store.workspace import Workspace
     from labeltool.workflow import local_rig
 
+    cameras = cameras or tuple(os.environ.get(local_rig.CAMERAS_VARIABLE, "").splitlines())
     state = folder.resolve() / "rig"
     if pair and not port:
         raise click.UsageError("A paired rig must be found again: give it a --port.")

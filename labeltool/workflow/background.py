@@ -3,11 +3,12 @@
 import subprocess
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from labeltool import processes
-from labeltool.errors import LabeltoolError
+from labeltool.errors import LabeltoolError, StoreError
 from labeltool.records import Progress, unheard
 from labeltool.store import jobs, photos, versions
 from labeltool.store.jobs import Job, Kind
@@ -52,7 +53,8 @@ def note_new_photos(workspace: Workspace) -> None:
 def wake(workspace: Workspace) -> None:
     """Someone is back, and may soon want the worker."""
     if _is_resting(workspace):
-        get_ready(workspace)
+        with suppress(StoreError, OSError):  # With a full disk, they can still look at the page.
+            get_ready(workspace)
 
 
 def latest(workspace: Workspace, kind: Kind) -> Job | None:

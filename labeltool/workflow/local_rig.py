@@ -20,6 +20,8 @@ from labeltool.workflow import rights
 
 CAMERA_SETTING = "camera"
 """A source a line."""
+CAMERAS_VARIABLE = "LABELTOOL_CAMERAS"
+"""The same, for a rig that is started from here. A source may hold a password, and anyone can read a command line."""
 BOARD_SETTING = "board"
 MAX_CAMERAS = 6
 START_WAIT_S = 60
@@ -129,8 +131,8 @@ def _stop_for_a_change(workspace: Workspace) -> None:
 def _launch(workspace: Workspace, cameras: Sequence[str], port: str | None) -> None:
     log = workspace.cache / "rig.log"
     earlier = log.stat().st_size if log.is_file() else 0
-    hardware = [*(f"--camera={source}" for source in cameras), f"--board={port or ''}"]
-    process = processes.start(["labeltool", "-w", str(workspace.folder), "rig", *hardware], log)
+    command = ["labeltool", "-w", str(workspace.folder), "rig", f"--board={port or ''}"]
+    process = processes.start(command, log, **{CAMERAS_VARIABLE: "\n".join(source.strip() for source in cameras)})
     _started[workspace.folder] = process
     deadline = time.monotonic() + START_WAIT_S
     while status(workspace) is None:

@@ -22,7 +22,7 @@ from labeltool.workflow import local_rig, predict
 from labeltool.workflow.lab import capture
 from labeltool.workflow.push import push
 from tests.rig import dyed
-from tests.serving import children_with, labeltool
+from tests.serving import children_with, free_port, labeltool
 from tests.specimens import say
 
 
@@ -173,3 +173,12 @@ def test_a_long_live_view_leaves_the_rigs_memory_flat(trained):
     finally:
         local_rig.stop(trained)
     assert sizes[1] - sizes[0] < 15e6  # Keeping even the JPEGs would add more than 30 MB.
+
+
+def test_a_cameras_password_is_not_on_the_rigs_command_line(workspace):
+    local_rig.use_camera(workspace, f"http://admin:secret@127.0.0.1:{free_port()}/video")
+    try:
+        assert "127.0.0.1" in local_rig.status(workspace).camera
+        assert "secret" not in " ".join(children_with(str(workspace.folder))[0].cmdline())
+    finally:
+        local_rig.stop(workspace)
