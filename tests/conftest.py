@@ -8,7 +8,7 @@ from hypothesis import settings
 from labeltool.resources import CACHE_VARIABLE, FOLDER_VARIABLE
 from labeltool.store.workspace import Workspace
 from labeltool.workflow.create import create_workspace
-from tests.serving import children_with, labeltool
+from tests.serving import at_rest, children_with, labeltool
 from tests.specimens import write_cartridges
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -47,7 +47,7 @@ def trained_folder(tmp_path_factory):
     labeltool("-w", folder, "import", "--labels", table)
     labeltool("-w", folder, "train")
     labeltool("-w", folder, "predict", "--version", "chart", table.with_name("000.jpg"))
-    return folder
+    return at_rest(folder)
 
 
 @pytest.fixture

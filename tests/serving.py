@@ -48,6 +48,12 @@ def children_with(argument):
     return [child for child in mine if argument in (child.info["cmdline"] or ())]
 
 
+def at_rest(folder):
+    """The folder, once it is safe to copy: a command's worker outlasts it by a moment, and tidies the database."""
+    eventually(lambda: all(str(folder) not in (one.info["cmdline"] or ()) for one in psutil.process_iter(["cmdline"])))
+    return folder
+
+
 def launch_chromium(playwright):
     path = os.environ.get("CHROMIUM") or shutil.which("chromium")
     flags = ["--disable-background-networking", "--disable-quic", "--disable-component-update", "--disable-sync"]

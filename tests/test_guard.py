@@ -15,7 +15,7 @@ from labeltool.store import sessions
 from labeltool.store.certificates import Identity, self_signed
 from labeltool.ui import serving
 from labeltool.ui.guard import Guard
-from labeltool.ui.routes import routes
+from labeltool.ui.routes.api import router
 from labeltool.workflow.access import sign_in
 from tests.people import PASSWORD, signed_in, staff, token_of
 from tests.serving import LABELTOOL, App, eventually, labeltool
@@ -92,7 +92,7 @@ def test_a_route_gets_the_name_of_the_tab_that_asks(workspace, ask):
 def test_nothing_is_served_before_sign_in_or_after_it(workspace):
     photo, api = add(staff(workspace), 1), f"/api/{workspace.uid}"
     picture = f"{api}/photos/{photo.sha256}/screen.jpg"
-    paths = [re.sub(r"{.*?}", "1", route.path.replace("{workspace_uid}", workspace.uid)) for route in routes]
+    paths = [re.sub(r"{.*?}", "1", route.path.replace("/{workspace_uid}", api)) for route in router.routes]
     paths += ["/", "/review", "/deck/api.js", "/media/1.png", "/_stcore/upload_file/1/1", "/_stcore/host-config"]
     paths += ["/_stcore/metrics", "/sign-in/%2e%2e/review", "/_stcore/health/x", picture]
     with NetworkApp(workspace) as app, app.client() as client:

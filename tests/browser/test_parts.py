@@ -25,7 +25,7 @@ from labeltool.workflow.exchange.sources import Source
 from labeltool.workflow.explain import write_explanation
 from labeltool.workflow.preparing import preparer_for
 from tests.browser.driving import all_saved, capture, go, press, push, showing
-from tests.serving import App, labeltool, rows_of
+from tests.serving import App, at_rest, labeltool, rows_of
 from tests.specimens import add, say, specimen_of, tiny_png, verdicts
 
 DEFECTS = ["thread", "head", "neck", "tip"]
@@ -51,7 +51,7 @@ def shop_folder(tmp_path_factory):
         (folder / "labels.csv").write_text("\n".join(lines))
         labeltool("-w", folder / "work", "import", "--labels", folder / "labels.csv")
         labeltool("-w", folder / "work", "train")
-    return folder / "work"
+    return at_rest(folder / "work")
 
 
 @pytest.fixture

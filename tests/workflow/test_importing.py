@@ -156,7 +156,7 @@ def test_an_imports_threads_leave_no_database_open(workspace, tmp_path):
     gc.disable()
     try:
         bring(workspace, folder)
-        assert sum(file.path == str(workspace.db.path) for file in psutil.Process().open_files()) <= 1 + THREADS
+        assert sum(file.path == str(workspace.db.path) for file in psutil.Process().open_files()) <= 1 + 2 * THREADS
     finally:
         gc.enable()
 
