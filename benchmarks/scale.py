@@ -84,6 +84,7 @@ def time_commands(workspace: Workspace, scratch: Path) -> Timings:
     }
     for name, call in calls.items():
         yield f"`{name}()`", cold_and_warm(partial(seconds, call))
+    yield "`verify`", f"{seconds(labeltool, '-w', workspace.folder, 'verify'):.1f}"
     yield "`train()`", f"{seconds(lab.train):.1f}"
     yield "`train`", f"{seconds(labeltool, '-w', workspace.folder, 'train'):.1f}"
     yield "`rollback`", f"{seconds(labeltool, '-w', workspace.folder, 'rollback'):.2f}"

@@ -1,8 +1,8 @@
 """A workspace as a busy lab's would be, made quickly: `python -m benchmarks.year FOLDER SPECIMENS`.
 
 Each specimen has a capture and a result. Nine in ten have a label, reached through nine rows of labels and undos.
-The photos are hard links to a few hundred simulated ones, already prepared, under made-up hashes. So `verify` would
-call them damaged, and nothing about accuracy can be learned here.
+The photos are a few hundred simulated ones, already prepared, each with a number after its end to make it distinct.
+So nothing about accuracy can be learned here. They take 13 GB at 100,000.
 """
 
 import hashlib
@@ -15,6 +15,7 @@ from benchmarks.simulated import Cartridge, cartridges
 from labeltool.records import Answer, Capture, Photo, Reading, now
 from labeltool.store import arrivals, labels, photos, readings
 from labeltool.store.arrivals import Filing
+from labeltool.store.files import write_whole
 from labeltool.store.photos import Original
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import cache, pictures
@@ -47,10 +48,12 @@ def _stand_in(workspace: Workspace, cartridge: Cartridge) -> tuple[Original, Pho
 
 
 def _add(workspace: Workspace, number: int, original: Original, like: Photo, truth: Cartridge) -> list[Answer]:
-    sha256 = hashlib.sha256(b"%d" % number).hexdigest()
+    data = truth.jpeg + b"%d" % number
+    sha256 = hashlib.sha256(data).hexdigest()
     own = Original(sha256, replace(original.info, picture_hash=sha256))
     photo, _ = arrivals.add_photo(workspace, own, Filing(f"{number}.jpg", f"S{number:06}"))
-    for source, target in zip(*(_files(workspace, one) for one in (like, photo)), strict=True):
+    write_whole(photos.path_of(workspace, photo), data, durable=False)
+    for source, target in zip(*(_cached(workspace, one) for one in (like, photo)), strict=True):
         target.parent.mkdir(exist_ok=True)
         target.hardlink_to(source)
     reading = Reading(version="chart", verdict=truth.verdict, score=0.5)
@@ -71,11 +74,8 @@ def _add(workspace: Workspace, number: int, original: Original, like: Photo, tru
     return [*given, *(one.model_copy(update=undo | {"uid": f"{one.uid}u", "undoes": one.uid}) for one in given[:-1])]
 
 
-def _files(workspace: Workspace, photo: Photo) -> list[Path]:
-    return [
-        photos.path_of(workspace, photo),
-        *(cache.path_for(workspace, kind, photo) for kind in ("prepared", "thumbnail")),
-    ]
+def _cached(workspace: Workspace, photo: Photo) -> list[Path]:
+    return [cache.path_for(workspace, kind, photo) for kind in ("prepared", "thumbnail")]
 
 
 @click.command()

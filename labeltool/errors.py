@@ -1,6 +1,7 @@
 """Failures that a user can act on."""
 
 import errno
+import re
 
 from pydantic import ValidationError
 
@@ -39,7 +40,12 @@ def in_words(error: Exception) -> str:
     if not isinstance(error, OSError):
         return str(error)
     remedy = REMEDIES.get(error.errno, "")
-    return f"Cannot use {error.filename or 'a file'}: {error.strerror or error}. {remedy}".strip()
+    return f"Cannot use {without_draft(error.filename or 'a file')}: {error.strerror or error}. {remedy}".strip()
+
+
+def without_draft(path: object) -> str:
+    """Files are written under a hidden name first, which means nothing to the reader. This names its folder."""
+    return re.sub(r"[/\\]\.[0-9a-f]{32}\.part.*", "", str(path))
 
 
 def first_fault(error: ValidationError) -> str:

@@ -10,11 +10,12 @@ from pathlib import Path
 import pytest
 
 from benchmarks import killing
+from labeltool.errors import BadPhotoError
 from labeltool.store import photos, specimens, versions
 from labeltool.store.bundle import GRAPH
 from labeltool.store.files import write_whole
-from labeltool.workflow import retrain
-from labeltool.workflow.exchange import verify
+from labeltool.workflow import pictures, retrain
+from labeltool.workflow.exchange import export, verify
 from tests.serving import LABELTOOL, labeltool
 from tests.specimens import verdicts, write_tiny
 
@@ -57,6 +58,28 @@ def test_a_deleted_cache_a_damaged_photo_and_a_damaged_model(trained, trained_fo
     assert "1 more" in retrain.account_of(trained, retrain.retrain(trained))
     assert "Using v2" in labeltool("-w", trained.folder, "predict", photo).stderr
     assert verdicts(trained) == before
+
+
+def test_a_stored_photo_that_another_has_overwritten_is_neither_shown_nor_exported(trained, trained_folder, tmp_path):
+    one, other = specimens.photos_of(specimens.labelled(trained, "train"))[:2]
+    shutil.copy(photos.path_of(trained, other), photos.path_of(trained, one))
+    with pytest.raises(BadPhotoError, match="damaged"):
+        pictures.for_screen(trained, one.sha256, large=False)
+    assert [one.name in problem for problem in export.export_folders(trained, tmp_path / "out")] == [True]
+    assert retrain.retrain(trained) == "v2"
+    assert "mended" in labeltool("-w", trained.folder, "import", trained_folder.parent / "cartridges" / one.name).stderr
+    assert not verify.verify(trained).faults
+
+
+def test_with_no_room_nothing_is_left_half_made_and_the_message_names_the_place(trained, tmp_path):
+    def fill():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
+
+    new = tmp_path / "new"
+    for command in (["init", new, "--profile", "crops"], ["backup", new / "backup.zip"], ["export", new]):
+        said = refusal(labeltool("-w", trained.folder, *command, check=False, preexec_fn=fill))
+        assert str(new) in said and ".part" not in said and "room" in said
+        assert not list(new.iterdir())
 
 
 def test_a_file_that_windows_holds_open_for_a_moment_is_still_replaced(tmp_path, monkeypatch):

@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import safetensors.torch
 
-from labeltool.errors import LabeltoolError
+from labeltool.errors import BadPhotoError, LabeltoolError
 from labeltool.learning.explain import explain
 from labeltool.learning.export import export
 from labeltool.learning.lessons import SEED, Classroom, Lesson, chance_of_abnormal
@@ -151,8 +153,16 @@ def _samples(classroom: Classroom, lessons: Sequence[Lesson]) -> Iterator[tuple[
     workspace = classroom.workspace
     if workspace.reference and (seen := preparer_for(workspace).prepare(workspace.reference)).regions:
         yield REFERENCE, workspace.reference, seen.pixels
-    by_class = ([one for one in lessons if one.example.abnormal == abnormal] for abnormal in (False, True))
-    for number, lesson in enumerate((one for members in by_class for one in members[:SAMPLES_A_CLASS]), 1):
+    by_class = (_readable(workspace, lessons, abnormal) for abnormal in (False, True))
+    for number, (lesson, data) in enumerate((one for some in by_class for one in islice(some, SAMPLES_A_CLASS)), 1):
         # A lesson's tiles are shifted by its lot's chart, which does not travel with a sample.
         pixels = lesson.example.pixels if classroom.backbone else prepared(workspace, lesson.photo).pixels
-        yield f"sample-{number}{lesson.photo.suffix}", photos.read_original(workspace, lesson.photo), pixels
+        yield f"sample-{number}{lesson.photo.suffix}", data, pixels
+
+
+def _readable(workspace: Workspace, lessons: Sequence[Lesson], abnormal: bool) -> Iterator[tuple[Lesson, bytes]]:
+    """The cache can still teach from a photo whose file has since been damaged."""
+    for lesson in lessons:
+        if lesson.example.abnormal == abnormal:
+            with suppress(BadPhotoError):
+                yield lesson, photos.read_original(workspace, lesson.photo)

@@ -118,7 +118,7 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
 
 def _check_room(folder: Path, needed: int) -> None:
     if needed > shutil.disk_usage(folder).free:
-        raise LabeltoolError(f"The restored workspace needs {needed / 1e9:.1f} GB. Choose a disk with that much room.")
+        raise LabeltoolError(f"The restored workspace needs {needed / 1e6:,.1f} MB. Choose a disk with more room.")
 
 
 def _within(folder: Path, name: str) -> Path:

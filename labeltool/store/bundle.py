@@ -96,7 +96,8 @@ class Bundle:
             ) from error
 
     def read(self, name: str) -> bytes:
-        return _checked(self._fetch, name, self.digest if name == MANIFEST else self.manifest.files.get(name, ""))
+        digest = self.digest if name == MANIFEST else self.manifest.files.get(name, "")
+        return _checked(self._fetch, name, digest, self.manifest.name)
 
     def reference(self) -> bytes | None:
         return self.read(REFERENCE) if self.manifest.profile.reference else None
@@ -139,11 +140,11 @@ def _link(source: Path, target: Path, data: bytes) -> bool:
     return False
 
 
-def _checked(fetch: Callable[[str], bytes], name: str, digest: str | None) -> bytes:
+def _checked(fetch: Callable[[str], bytes], name: str, digest: str | None, owner: str = "The model") -> bytes:
     try:
         data = fetch(name)
     except (OSError, KeyError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile) as error:  # All zipfile's.
-        raise LabeltoolError(f"The model's file {name} is missing or cut short. Retrain, and push again.") from error
+        raise LabeltoolError(f"{owner}'s file {name} is missing or cut short. Retrain, and push again.") from error
     if digest is not None and digest_of(data) != digest:
-        raise LabeltoolError(f"The model's file {name} does not match its hash. Retrain, and push again.")
+        raise LabeltoolError(f"{owner}'s file {name} does not match its hash. Retrain, and push again.")
     return data

@@ -79,7 +79,9 @@ def version_faults(workspace: Workspace, progress: Progress) -> Iterator[Fault]:
             for name in bundle.manifest.files:
                 bundle.read(name)
         except LabeltoolError as error:
-            yield Fault(f"model {version.name}", str(error))
+            yield Fault(
+                f"model {version.name}", f"{error} To have {version.name} itself back, copy its folder from a backup."
+            )
 
 
 def originals(workspace: Workspace) -> Iterator[tuple[str, str]]:

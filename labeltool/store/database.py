@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from labeltool.errors import StoreError
+from labeltool.errors import StoreError, without_draft
 from labeltool.store.schema import Schema
 
 LOCK_WAIT_S = 30
@@ -119,7 +119,7 @@ def _savepoint(connection: sqlite3.Connection) -> Iterator[None]:
 def snapshot(source: Path, target: Path) -> None:
     """Copy a database as it is at one moment. In WAL mode, nobody who writes meanwhile has to wait."""
     with (
-        _plain_errors(source),
+        _plain_errors(source, written=target),
         closing(sqlite3.connect(source, timeout=LOCK_WAIT_S)) as live,
         closing(sqlite3.connect(target)) as copy,
     ):
@@ -127,14 +127,15 @@ def snapshot(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def _plain_errors(path: Path) -> Iterator[None]:
+def _plain_errors(path: Path, *, written: Path | None = None) -> Iterator[None]:
     try:
         yield
     except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
         raise
     except sqlite3.OperationalError as error:
         raise StoreError(
-            f"Cannot use {path}: {error}. Check that the disk has room and the folder can be written to."
+            f"Cannot use {without_draft(written or path)}: {error}. "
+            "Check that the disk has room and the folder can be written to."
         ) from error
     except sqlite3.DatabaseError as error:
         raise DamagedError(f"{path} is damaged: {error}. Restore the latest backup into a new folder.") from error

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +28,9 @@ def keep_original(workspace: Workspace, data: bytes) -> Original:
     return _keep(workspace, data, hashlib.sha256(data).hexdigest())
 
 
-def keep_or_find(workspace: Workspace, data: bytes, *, expected: str | None = None) -> Original | Photo:
+def keep_or_find(
+    workspace: Workspace, data: bytes, *, expected: str | None, on_mend: Callable[[], object]
+) -> Original | Photo:
     """A photo that is already here is not decoded again, but its stored copy is mended if need be.
 
     `expected` is the SHA-256 that the file must have.
@@ -37,8 +39,8 @@ def keep_or_find(workspace: Workspace, data: bytes, *, expected: str | None = No
     if expected and sha256 != expected:
         raise BadPhotoError("The file with this name is not the photo that was labelled: its sha256 differs.")
     known = by_hash(workspace, [sha256]).get(sha256)
-    if known and known.sha256 == sha256:
-        _write_unless_there(path_of(workspace, known), data)
+    if known and known.sha256 == sha256 and _write_unless_there(path_of(workspace, known), data):
+        on_mend()
     return known or _keep(workspace, data, sha256)
 
 
@@ -51,10 +53,14 @@ def path_for(workspace: Workspace, sha256: str, suffix: str) -> Path:
 
 
 def read_original(workspace: Workspace, photo: Photo) -> bytes:
+    """Checked against its hash, so that nobody labels, trains on or exports another picture in its place."""
     try:
-        return path_of(workspace, photo).read_bytes()
+        data = path_of(workspace, photo).read_bytes()
     except FileNotFoundError as error:
         raise BadPhotoError(f"The stored copy of {photo.name} is missing. Import that photo again.") from error
+    if hashlib.sha256(data).hexdigest() != photo.sha256:
+        raise BadPhotoError(f"The stored copy of {photo.name} is damaged. Import that photo again.")
+    return data
 
 
 def insert(workspace: Workspace, original: Original, name: str, specimen_id: int) -> None:
@@ -146,6 +152,8 @@ def _keep(workspace: Workspace, data: bytes, sha256: str) -> Original:
     return Original(sha256, info)
 
 
-def _write_unless_there(path: Path, data: bytes) -> None:
-    if not path.is_file() or path.read_bytes() != data:
+def _write_unless_there(path: Path, data: bytes) -> bool:
+    """Return whether it had to be written."""
+    if needed := not path.is_file() or path.read_bytes() != data:
         write_whole(path, data)
+    return needed

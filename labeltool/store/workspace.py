@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 from uuid import uuid4
 
-from labeltool.errors import LabeltoolError
+from labeltool.errors import LabeltoolError, StoreError
 from labeltool.profiles import Area, Profile
 from labeltool.records import Actor
 from labeltool.resources import FOLDER_VARIABLE
@@ -131,10 +131,16 @@ class Workspace:
             if (folder / name).exists():
                 raise LabeltoolError(f"{folder} has its own {name!r}, a name that a workspace needs. Choose another.")
         folder.mkdir(parents=True, exist_ok=True)
-        db = Database(folder / DATABASE, SCHEMA)
-        with db.writing():
-            db.run("INSERT INTO settings VALUES ('uid', ?)", [uuid4().hex])
-            db.run("INSERT INTO profiles (profile, reference) VALUES (?, ?)", [profile.model_dump_json(), reference])
+        (folder / DATABASE).touch(exist_ok=False)
+        try:
+            db = Database(folder / DATABASE, SCHEMA)
+            with db.writing():
+                db.run("INSERT INTO settings VALUES ('uid', ?)", [uuid4().hex])
+                db.run("INSERT INTO profiles VALUES (1, ?, ?)", [profile.model_dump_json(), reference])
+        except StoreError:  # Such as a full disk. What is left would stand in the way of a second try.
+            for ending in ("", "-wal", "-shm"):
+                (folder / f"{DATABASE}{ending}").unlink(missing_ok=True)
+            raise
         return cls(folder)
 
     def setting(self, name: str) -> str | None:

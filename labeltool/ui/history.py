@@ -88,18 +88,16 @@ def _show_pushes(workspace: Workspace) -> None:
 
 
 def _show_table(workspace: Workspace) -> None:
-    shown = versions.every(workspace)[:VERSIONS_SHOWN]
-    with progress_bar() as progress:
-        results = retrain.compare(workspace, [version.name for version in shown], progress)
-    live, rows = versions.live(workspace), {}
-    for version in shown:
-        result = results[version.name]
-        rows[f"{version.name} (on the rig)" if version.name == live else version.name] = {
-            "Recipe": version.recipe,
-            "Labels": f"{version.label_count:,}",
-            **{name: share.with_interval for name, share in result.errors.items()},
-            "ROC area": f"{result.roc.area:.3f}" if result.roc else "",
-        }
+    live, tested, rows = versions.live(workspace), retrain.tested_specimens(workspace), {}
+    for version in versions.every(workspace)[:VERSIONS_SHOWN]:
+        with carrying_on(), progress_bar() as progress:  # One that is damaged must not hide the rest.
+            result = retrain.agreement(tested, retrain.calls_on(workspace, version.name, tested, progress))
+            rows[f"{version.name} (on the rig)" if version.name == live else version.name] = {
+                "Recipe": version.recipe,
+                "Labels": f"{version.label_count:,}",
+                **{name: share.with_interval for name, share in result.errors.items()},
+                "ROC area": f"{result.roc.area:.3f}" if result.roc else "",
+            }
     st.markdown("**Versions on today's test set**")
     st.table(pd.DataFrame.from_dict(rows, orient="index"))
     st.caption(f"The latest {VERSIONS_SHOWN} at most, with 95% intervals.")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from labeltool.errors import LabeltoolError
 from labeltool.records import Attribution, Method, ModelInput, Photo, Prepared
 from labeltool.store import specimens
+from labeltool.store.files import writing_whole
 from labeltool.store.workspace import Workspace
 from labeltool.vision import overlay
 from labeltool.vision.decode import decode, encode_png
@@ -67,7 +68,7 @@ def write_explanation(workspace: Workspace, version: str, file: Path, method: Me
     finally:
         for path in (workspace.cache / "maps").glob(f"*/{key}-*"):
             path.unlink()
-    with out.open("wb") as written:
+    with writing_whole(out, durable=False) as written:
         if out.suffix.casefold() == ".png":
             written.write(encode_png(overlay.compose(photo, found.attribution, seen.regions)))
         else:

@@ -99,7 +99,9 @@ def learning_curve(workspace: Workspace) -> Curve | None:
 
 def account_of(workspace: Workspace, version: str) -> str:
     manifest = versions.bundle(workspace, version).manifest
-    spoiled = f" {manifest.spoiled} more were left out for glare, blur or another fault." if manifest.spoiled else ""
+    spoiled = f" {manifest.spoiled} more were left out for faults such as glare or a damaged file." * bool(
+        manifest.spoiled
+    )
     verdicts = labels.verdicts_of(workspace, manifest.label_ids)
     one_sided = (
         f" All were {verdicts.pop()}: label some of the other kind before relying on it." if len(verdicts) == 1 else ""

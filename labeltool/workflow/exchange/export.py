@@ -12,7 +12,7 @@ from labeltool.errors import BadPhotoError, LabeltoolError
 from labeltool.profiles import Profile
 from labeltool.records import Photo, Progress, Role, Specimen, unheard
 from labeltool.store import audit, intake, photos
-from labeltool.store.files import draft_beside, writing_whole
+from labeltool.store.files import draft_beside, write_whole, writing_whole
 from labeltool.store.workspace import Workspace
 from labeltool.vision.stripping import stripped
 from labeltool.workflow import rights
@@ -80,7 +80,7 @@ def export_folders(workspace: Workspace, folder: Path, progress: Progress = unhe
     draft, problems = draft_beside(folder / TABLE_NAME), list[str]()
     try:
         draft.mkdir()
-        with (draft / TABLE_NAME).open("wb") as file:
+        with writing_whole(draft / TABLE_NAME) as file:
             _write_csv(workspace, _copied(workspace, draft, problems, progress), file)
         for made in sorted(draft.iterdir(), key=Path.is_file):
             made.rename(folder / made.name)
@@ -166,8 +166,7 @@ def _place(folder: Path, specimen: Specimen, photo: Photo, data: bytes, suffix: 
     label, stem = specimen.label.verdict if specimen.label else UNLABELLED, _safe_stem(photo.name)
     while (folder / (file := f"{label}/{stem}{suffix}")).exists():
         stem += f"-{photo.id}"
-    (folder / file).parent.mkdir(exist_ok=True)
-    (folder / file).write_bytes(data)
+    write_whole(folder / file, data, durable=False)
     return file
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from labeltool.errors import BadPhotoError, LabeltoolError
@@ -133,8 +134,9 @@ class _Import:
     def _keep(self, entry: Entry) -> Kept:
         source, row = entry
         assert isinstance(source, Source)
+        say_so = partial(self.report.notes.append, f"{place_of(row)}: Its stored copy was damaged, and is now mended.")
         try:
-            return photos.keep_or_find(self.workspace, source.read(), expected=row.sha256)
+            return photos.keep_or_find(self.workspace, source.read(), expected=row.sha256, on_mend=say_so)
         except BadPhotoError as error:
             return error
 
