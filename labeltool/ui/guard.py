@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
@@ -26,6 +26,7 @@ SIGN_IN_PATH = "/sign-in"
 OPEN_PATHS = (SIGN_IN_PATH, "/_stcore/health")
 PERSON_HEADER = "labeltool-person"
 LOOK_AGAIN_S = 1
+HOST_CONFIG = {"allowedOrigins": [], "useExternalAuthToken": False, "metricsUrl": "", "blockErrorDialogs": True}
 
 
 class Guard:
@@ -120,4 +121,14 @@ async def _close_once_refused(connection: HTTPConnection, send: Send) -> None:
     await send({"type": "websocket.close", "code": WS_1008_POLICY_VIOLATION})
 
 
-middleware = [Middleware(Guard)]
+def _without_error_dialogs(app: ASGIApp) -> ASGIApp:
+    """Streamlit's dialog for a lost connection would swallow the deck's keys. Only its host config turns that off."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        is_asked = scope.get("path") == "/_stcore/host-config"
+        await (JSONResponse(HOST_CONFIG) if is_asked else app)(scope, receive, send)
+
+    return answer
+
+
+middleware = [Middleware(Guard), Middleware(_without_error_dialogs)]

@@ -9,7 +9,7 @@ from streamlit.navigation.page import StreamlitPage
 from labeltool.store.workspace import Workspace
 from labeltool.ui import serving, session
 from labeltool.ui.menu import MENU, page_path
-from labeltool.ui.widgets import header, link_to
+from labeltool.ui.widgets import carrying_on, header, link_to
 from labeltool.workflow import background
 
 
@@ -44,7 +44,8 @@ def run_chosen_page(workspace: Workspace) -> None:
 st.set_page_config(page_title="labeltool", page_icon=Path(__file__).with_name("icon.svg"), layout="wide")
 st.html(Path(__file__).with_suffix(".css"))
 
-if serving.has_workspace():
-    run_chosen_page(session.current_or_leave())
-else:
-    st.navigation([st.Page(page_path("setup"), title="Set up")], position="hidden").run()
+with carrying_on():  # Streamlit prints a traceback for whatever reaches it, even if `on_script_error` handles it.
+    if serving.has_workspace():
+        run_chosen_page(session.current_or_leave())
+    else:
+        st.navigation([st.Page(page_path("setup"), title="Set up")], position="hidden").run()

@@ -20,6 +20,7 @@ from tests.specimens import say, specimen_of, verdict_of
 VERDICTS = {"n": "normal", "a": "abnormal"}
 WORKER_MS = 300_000
 """The worker gives way to everything else, so it is slow beside another test."""
+SAYS_STOPPED = "getComputedStyle(document.querySelector('.stApp'), '::after').visibility === 'visible'"
 
 # Notes which photo is really drawn as each key goes down, by its colour and not by anything that the deck claims.
 WITNESS = """addEventListener("keydown", (event) => {
@@ -80,15 +81,19 @@ def test_200_labels_typed_80_ms_apart_are_each_stored_on_the_photo_that_was_show
                 page.route("**/answers", lambda route: route.abort())  # So that some are unsent when the page goes.
             else:
                 app.kill()
+                page.wait_for_function(SAYS_STOPPED)
+                page.wait_for_timeout(4000)  # By now Streamlit would have opened its dialog, which takes the keys.
             type_without_waiting(page, 20)
             expect(page.locator(".saving")).to_contain_text("not yet saved")
             assert len(stored(coloured)) <= 80
             if upset == "reload":
+                expect(page.locator(".unsent-notice")).to_contain_text("The app is not answering")
                 page.reload()
                 page.unroute("**/answers")
             else:
                 app.start()
             all_saved(page)
+            page.wait_for_function(f"!({SAYS_STOPPED})")
             showing(page)
             eventually(lambda: not coloured.db.value("SELECT count(*) FROM jobs WHERE state = 'running'"), 120)
             page.wait_for_timeout(1500)

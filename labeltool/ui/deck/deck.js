@@ -211,8 +211,8 @@ export class Deck {
     const { size, trouble } = this.outbox;
     const calm = size || this.scanner.holdsAnswer ? "Saving…" : "✓ All saved";
     const saving = this.part("saving");
-    saving.textContent = trouble && size ? `⚠ ${size} kept here, not yet saved` : calm;
-    saving.title = trouble ?? "";
+    const text = trouble && size ? `⚠ ${size} kept here, not yet saved` : calm;
+    if (saving.textContent !== text) saving.textContent = text; // A screen reader would say it again.
     saving.classList.toggle("stuck", Boolean(trouble && size));
   }
 

@@ -10,6 +10,7 @@ const RETRY_MS = 500;
 /** An answer is not sent sooner than this, in case its key was the first of a scanner's. */
 const GRACE_MS = 250;
 const RETRACT_MS = 200;
+const OVERDUE_MS = 2000;
 
 const outboxes = new Map();
 
@@ -70,6 +71,12 @@ class Outbox extends EventTarget {
     this.dispatchEvent(new Event("change"));
     this.#sending ??= this.#drain();
     return this.#sending;
+  }
+
+  /** Tabs share the storage. Take up what another has not managed to send, and notice what it has. */
+  catchUp() {
+    if (this.#entries().some(({ at }) => Date.now() - at > OVERDUE_MS)) this.send();
+    else this.dispatchEvent(new Event("change"));
   }
 
   async #drain() {

@@ -1,5 +1,5 @@
 // Runs on every page. It tells the server when someone is really there, leaves the page once their sign-in has
-// ended, and speaks for labels that an earlier visit left unsent.
+// ended, and speaks for labels that are not yet saved.
 
 import { Api, introduce } from "./api.js";
 import { el } from "./dom.js";
@@ -20,7 +20,7 @@ class Session {
   #reportedAt = -Infinity;
   #refusals = [];
   #notice = Object.assign(el("div", "unsent-notice"), { role: "status", hidden: true });
-  #dismissed = "";
+  #shown = "";
 
   constructor({ workspace, signedInAs }) {
     Object.assign(this, { api: new Api(workspace), outbox: outboxOf(workspace), signedInAs });
@@ -36,6 +36,7 @@ class Session {
 
   /** A sign-in that has ended is dealt with by `Api`, as for any request. */
   async #look() {
+    this.outbox.catchUp();
     const now = await this.api.get("/session").catch(() => this.signedInAs);
     if (now !== this.signedInAs) location.reload();
   }
@@ -47,17 +48,19 @@ class Session {
   }
 
   #showNotice() {
-    const { othersWaiting } = this.outbox;
+    const { othersWaiting, trouble } = this.outbox;
     const lines = [...new Set(othersWaiting)].map((person) => {
       const count = othersWaiting.filter((other) => other === person).length;
       return `Labels by ${person} not yet saved: ${count}. They are kept in this browser until ${person} signs in here.`;
     });
+    if (trouble && this.outbox.size) lines.push(`Your labels wait in this browser. ${trouble}`);
     if (this.#refusals.length)
       lines.push(`Labels from an earlier visit that were not saved: ${this.#refusals.length}. ${this.#refusals[0]}`);
     const text = lines.join(" ");
-    const close = el("button", "", "Close");
-    close.onclick = () => ((this.#dismissed = text), this.#showNotice());
-    this.#notice.hidden = !text || text === this.#dismissed;
+    if (text === this.#shown) return;
+    this.#shown = text;
+    const close = Object.assign(el("button", "", "Close"), { onclick: () => (this.#notice.hidden = true) });
+    this.#notice.hidden = !text;
     this.#notice.replaceChildren(`⚠ ${text}`, close);
   }
 }
