@@ -19,7 +19,7 @@ from labeltool.store import photos, pushes, readings, specimens, versions
 from labeltool.store.bundle import GRAPH, MANIFEST, digest_of
 from labeltool.vision.decode import encode_jpeg
 from labeltool.workflow import local_rig, predict
-from labeltool.workflow.lab import capture
+from labeltool.workflow.lab import bench, capture
 from labeltool.workflow.push import push
 from tests.rig import dyed
 from tests.serving import children_with, free_port, labeltool
@@ -128,6 +128,19 @@ def test_the_model_and_unacknowledged_captures_survive_a_restart_and_arrive_once
     assert rig.status().waiting == 0
     assert trained.db.value("SELECT count(*) FROM captures") == 2
     assert len(photos.every(trained)) == 62
+
+
+def test_a_photo_that_cannot_be_filed_is_said_to_be_kept_and_is_filed_later_under_its_id(trained, rig, monkeypatch):
+    push(trained)
+    bench.scan(trained, "R-1")
+    with monkeypatch.context() as patch:
+        patch.setattr(photos, "keep_original", Mock(side_effect=OSError("Read-only")))
+        with pytest.raises(LabeltoolError, match=r"R-1 was taken and is kept\. Do not take it again.*Read-only"):
+            capture.capture(trained, bench.look(trained).slot.uid)
+        with pytest.raises(LabeltoolError, match="Do not take it again"):
+            capture.live_view(trained)
+    capture.live_view(trained)
+    assert [one.name for one in specimens.every(trained)].count("R-1") == 1
 
 
 def test_a_rig_that_has_lost_its_model_is_given_the_live_one(trained, rig):

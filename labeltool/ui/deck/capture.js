@@ -10,6 +10,7 @@ import { Pane } from "./pane.js";
 const FRAME_MS = 150;
 const RETRY_MS = 700;
 const TYPING_MS = 1200;
+const NO_ANSWER = "The app did not answer. Once it is back, scan the ID again: the page says if it has a photo.";
 
 export class CaptureDeck extends Deck {
   scanner = new IdListener(this);
@@ -197,7 +198,7 @@ export class CaptureDeck extends Deck {
     try {
       if (await this.bench.settled()) await this.#take();
     } catch (error) {
-      this.say(error.refused ? error.message : "The app did not answer. Capture again.", true);
+      this.say(error.refused ? error.message : NO_ANSWER, true);
     }
     this.#capturing = false;
     this.draw();

@@ -1,6 +1,6 @@
 """Take photos with the rig and bring them into the workspace."""
 
-from labeltool.errors import BadPhotoError, LabeltoolError, RigError
+from labeltool.errors import BadPhotoError, LabeltoolError, RigError, in_words
 from labeltool.records import Actor, Capture, Photo, Reading, Record, Role
 from labeltool.rig.client import RigClient
 from labeltool.rig.messages import Frame, Order, Status
@@ -37,7 +37,7 @@ def live_view(workspace: Workspace) -> LiveView:
     rig = RigClient(workspace.rig)
     status = supply(workspace, rig, wait=False)
     if status.waiting:
-        collect(workspace, rig)
+        _collect_or_reassure(workspace, rig, "A photo")
     return LiveView(status=status, frame=rig.frame())
 
 
@@ -52,7 +52,7 @@ def capture(workspace: Workspace, slot: str | None = None) -> Captured | Control
         taken = rig.capture(Order(ticket=ticket.model_dump_json(exclude_none=True), chart=chart))
     except RigError as error:
         raise RigError(f"{error} Then scan {ticket.name} again." if ticket.name else str(error)) from error
-    collect(workspace, rig)
+    _collect_or_reassure(workspace, rig, f"The photo of {ticket.name}" if ticket.name else "The photo")
     return controls.with_uid(workspace, taken.uid) or _just_captured(workspace, taken)
 
 
@@ -96,6 +96,17 @@ def store(workspace: Workspace, taken: Capture, data: bytes) -> None:
             tickets.end_timer(workspace, ticket)
     except BadPhotoError as error:  # Left in the outbox, it would hold up every capture after it.
         audit.note(_as_operator(workspace, ticket), "could not file a photo", f"{ticket.name or taken.name}: {error}")
+
+
+def _collect_or_reassure(workspace: Workspace, rig: RigClient, photo: str) -> None:
+    """Told only of the fault, a person would take the photo again, and that one would have no ID."""
+    try:
+        collect(workspace, rig)
+    except (LabeltoolError, OSError) as error:
+        raise LabeltoolError(
+            f"{photo} was taken and is kept. Do not take it again: it is filed by itself once the fault is mended, "
+            f"and then waits in Records. The fault: {in_words(error)}"
+        ) from error
 
 
 def _store_specimen(workspace: Workspace, original: Original, taken: Capture, ticket: Ticket) -> None:
