@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 from benchmarks.rendered_screws import MM_PER_PX, Part, photograph
+from labeltool.errors import LabeltoolError
 from labeltool.line_records import Bin, LineStatus
 from labeltool.profiles import Tolerances
 from labeltool.rig.messages import Status
@@ -181,7 +183,7 @@ def test_number_fields_read_a_decimal_comma_and_refuse_what_is_out_of_range(app,
     eventually(lambda: line.timing_of(screws).travel_ms == 4500)
 
 
-def test_a_cartridge_rig_shows_its_cameras_cautions(workspace, monkeypatch):
+def test_a_cartridge_rig_shows_its_cameras_cautions_and_a_damaged_model(workspace, monkeypatch):
     def script(workspace):
         from labeltool.ui.rig import station
 
@@ -192,8 +194,11 @@ def test_a_cartridge_rig_shows_its_cameras_cautions(workspace, monkeypatch):
     )
     monkeypatch.setattr(local_rig, "status", lambda workspace: status)
     monkeypatch.setattr("labeltool.ui.rig.station.link_to", lambda page, text: None)
+    monkeypatch.setattr("labeltool.ui.rig.station.RigClient", Mock())
+    monkeypatch.setattr("labeltool.workflow.push.supply", Mock(side_effect=LabeltoolError("Retrain")))
     page = AppTest.from_function(script, args=[workspace], default_timeout=90).run()
     assert [warning.value for warning in page.warning] == ["No exposure lock"]
+    assert re.search("model is damaged.*Retrain", page.error[0].value) and not page.success
 
 
 def test_a_cartridge_rig_shows_only_its_state_model_light_and_camera(tmp_path, page):

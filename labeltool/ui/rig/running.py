@@ -9,7 +9,7 @@ from labeltool.line_records import Alarm
 from labeltool.rig.messages import Status
 from labeltool.store.workspace import Workspace
 from labeltool.ui.rig import monitor, sorted_parts
-from labeltool.ui.rig.station import REFRESH_S, deed_button, facts_of, offer_to_start
+from labeltool.ui.rig.station import REFRESH_S, deed_button, facts_of, offer_to_start, supply_model
 from labeltool.ui.widgets import plain
 from labeltool.workflow import local_rig
 from labeltool.workflow.sorting import line
@@ -47,6 +47,7 @@ def _show_state(workspace: Workspace, status: Status) -> None:
         deed_button("Stop the line", line.stop, icon=":material/stop:")
         facts = [f"**{name}:** {plain(fact)}" for name, fact in facts_of(workspace, status).items()]
         st.markdown(" &emsp; ".join(facts), text_alignment="right", width="stretch")
+    supply_model(workspace, status)
     if status.line.alarm:
         _show_alarm(status.line.alarm)
     notes = (status.line.why, status.line.board and status.line.board.problem, *status.line.cautions)

@@ -8,12 +8,13 @@ import streamlit as st
 
 from labeltool.errors import LabeltoolError, in_words
 from labeltool.line_records import ALL_LIGHTS, BoardStatus, Manual
+from labeltool.rig.client import RigClient
 from labeltool.rig.messages import Status
 from labeltool.store.workspace import Workspace
 from labeltool.ui import serving
 from labeltool.ui.hardware import pick_hardware, show_camera
 from labeltool.ui.widgets import link_to, plain
-from labeltool.workflow import local_rig, predict
+from labeltool.workflow import local_rig, predict, push
 from labeltool.workflow.sorting import line
 
 REFRESH_S = 2
@@ -49,7 +50,8 @@ def _state(workspace: Workspace) -> None:
     if (status := local_rig.status(workspace)) is None:
         offer_to_start(workspace)
         return
-    st.success("The rig is running.", icon=":material/check:")
+    if supply_model(workspace, status):
+        st.success("The rig is running.", icon=":material/check:")
     for name, fact in facts_of(workspace, status).items():
         st.markdown(f"**{name}:** {plain(fact)}")
     if (board := status.line.board) and not board.problem:
@@ -64,6 +66,20 @@ def _state(workspace: Workspace) -> None:
     link_to("capture", "Go to Capture")
 
 
+def supply_model(workspace: Workspace, status: Status) -> bool:
+    """A rig that lacks its model is sent it again. If that fails, say why and return False."""
+    try:
+        if status.version is None:
+            push.supply(workspace, RigClient(workspace.rig), wait=False)
+    except (LabeltoolError, OSError) as error:
+        st.error(
+            f"The rig cannot judge: its model is damaged, or could not be loaded. {plain(in_words(error))}",
+            icon=":material/error:",
+        )
+        return False
+    return True
+
+
 def offer_to_start(workspace: Workspace) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.warning("The rig is not running.", icon=":material/power_off:")
@@ -73,8 +89,9 @@ def offer_to_start(workspace: Workspace) -> None:
 
 def facts_of(workspace: Workspace, status: Status) -> dict[str, str]:
     version, board = status.version or predict.on_rig(workspace), status.line.board
+    state = ", on trial" * status.trial if status.version else ", not loaded"
     return {
-        "Model": predict.describe(version) + ", on trial" * status.trial if version else "none yet",
+        "Model": predict.describe(version) + state if version else "none yet",
         "Cameras" if len(status.cameras) > 1 else "Camera": ", ".join(status.cameras) or status.camera or "none chosen",
         "Board": "none" if board is None else "not answering" if board.problem else board.port,
     }
