@@ -29,6 +29,7 @@ class Picked:
     sources: list[Source]
     table: TableFile | None
     meanings: Meanings
+    uploaded: bool
 
 
 def pick_photos(*, local: bool = True) -> Picked | None:
@@ -56,7 +57,7 @@ def pick_photos(*, local: bool = True) -> Picked | None:
     if table:
         right.caption(f"Labels from {plain(table.name)}.")
     meanings = {} if table else _ask_meanings(folders_to_ask_about(sources))
-    return Picked(sources, table, meanings) if (sources or table) and meanings is not None else None
+    return Picked(sources, table, meanings, not folder) if (sources or table) and meanings is not None else None
 
 
 def add_picked(workspace: Workspace, picked: Picked) -> None:
@@ -66,6 +67,7 @@ def add_picked(workspace: Workspace, picked: Picked) -> None:
             workspace, picked.sources, picked.table, meanings=picked.meanings, progress=progress
         )
     st.session_state.batch += 1
+    st.session_state.uploaded = picked.uploaded
     background.get_ready(workspace)
 
 
@@ -75,7 +77,12 @@ def show_report() -> None:
         return
     st.success(report.summary, icon=":material/check:")
     if report.problems:
-        st.warning(report.apology, icon=":material/warning:")
+        st.warning(f"{counted(len(report.problems), 'problem')}, as listed.", icon=":material/warning:")
+    if st.session_state.uploaded:
+        st.caption(
+            "This counts only the files that arrived. Any that the browser marked in red, such as one over "
+            f"{st.get_option('server.maxUploadSize')} MB, was not added."
+        )
     if lines := report.problems + report.notes:
         with st.container(height=180 if len(lines) > 6 else "content", border=True):
             st.text("\n".join(lines[:LINES_SHOWN]))

@@ -37,6 +37,7 @@ def bring_in(page, tmp_path):
     page.get_by_role("button", name="Add photos").click()
     expect(page.get_by_text("Added 2 photos and 1 label")).to_be_visible()
     expect(page.get_by_text("row 4: '<b>fine</b>' is not a label")).to_be_visible()
+    expect(page.get_by_text("only the files that arrived")).to_be_visible()
 
 
 def watch(page, camera):
