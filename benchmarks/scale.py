@@ -30,7 +30,11 @@ from tests.serving import eventually, labeltool, launch_chromium
 
 WARM_RUNS = 3
 DECKS = {"Label": READY, "Review": READY, "Capture": ".deck button.primary:enabled"}
-VIEWS = {"Train": ("Checks", "Learning curve", "Versions"), "Review": ("All", "Agreement")}
+VIEWS = {
+    "Train": {"Checks": "text=across the split", "Learning curve": "text=When to stop", "Versions": "text=Model card"},
+    "Review": {"All": READY, "Agreement": "text=second person reads blind"},
+}
+"""With what shows that each has come."""
 Timings = Iterator[tuple[str, str]]
 
 
@@ -44,7 +48,7 @@ def time_pages(page: Page, workspace: Workspace) -> Timings:
         if view:
             _open(page, title)
         wait_until_idle(workspace)
-        return seconds(_choose, page, view) if view else _open(page, title)
+        return seconds(_choose, page, view, VIEWS[title][view]) if view else _open(page, title)
 
     for entry in MENU.values():
         yield entry.title, cold_and_warm(partial(visit, entry.title))
@@ -104,10 +108,11 @@ def _open(page: Page, title: str) -> float:
     return time.perf_counter() - start
 
 
-def _choose(page: Page, view: str) -> None:
+def _choose(page: Page, view: str, sign: str) -> None:
     page.get_by_role("radio", name=view, exact=True).dispatch_event("click")
     page.wait_for_timeout(50)
-    _wait_for(page, NOT_RUNNING)
+    for selector in (sign, NOT_RUNNING, sign):
+        _wait_for(page, selector)
 
 
 def _wait_for(page: Page, selector: str) -> None:
