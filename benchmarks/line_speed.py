@@ -24,7 +24,7 @@ from labeltool.store.bundle import Bundle
 from labeltool.store.workspace import Setup, Workspace
 from labeltool.workflow import local_rig
 from labeltool.workflow.create import create_workspace
-from labeltool.workflow.demo import open_demo
+from labeltool.workflow.demo_making import open_demo
 from labeltool.workflow.sorting import collecting, line
 from tests.serving import eventually, labeltool
 

@@ -16,7 +16,7 @@ from benchmarks.labelling import PAUSE_S, WARM_UP
 from benchmarks.simulated import wait_until_idle, warm_app
 from benchmarks.timing import Row, print_table
 from labeltool.workflow import retrain
-from labeltool.workflow.demo import open_demo
+from labeltool.workflow.demo_making import open_demo
 from labeltool.workflow.trust import review
 from tests.browser.driving import showing
 from tests.serving import launch_chromium

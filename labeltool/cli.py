@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,7 @@ class Commands(click.Group):
 def main(context: click.Context, workspace: Path) -> None:
     """Teach an inspection rig: capture, label, retrain, review, push."""
     gc.set_threshold(50_000)  # At Python's 700, a seventh of every start goes on searching fresh modules for garbage.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # Or NumPy's and OpenCV's idle threads spin on a core.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Into a file, Windows would use a code page that lacks most letters.
     context.obj = workspace

@@ -5,7 +5,7 @@ import streamlit as st
 from labeltool.records import Role
 from labeltool.store import queue, versions
 from labeltool.ui import serving
-from labeltool.ui.photo_picker import show_report
+from labeltool.ui.import_result import show_report
 from labeltool.ui.widgets import header, link_to, plain
 from labeltool.workflow import demo, predict, retrain, rights
 from labeltool.workflow.create import BLANK_CARTRIDGE

@@ -2,7 +2,8 @@ import streamlit as st
 
 from labeltool.records import Role
 from labeltool.ui import exchange, serving
-from labeltool.ui.photo_picker import add_picked, pick_photos, show_report
+from labeltool.ui.import_result import show_report
+from labeltool.ui.photo_picker import add_picked, pick_photos
 from labeltool.ui.widgets import carrying_on, header
 from labeltool.workflow import rights
 

@@ -30,7 +30,7 @@ def demo(context: click.Context, profile: str, port: int | None, no_browser: boo
 
     It is kept in ./labeltool-demo, or in the folder that -w names.
     """
-    from labeltool.workflow.demo import open_demo
+    from labeltool.workflow.demo_making import open_demo
 
     _check_free("127.0.0.1", port)
     named = context.find_root().get_parameter_source("workspace") == click.core.ParameterSource.COMMANDLINE

@@ -12,20 +12,18 @@ from labeltool.workflow import background, local_rig, queue
 from labeltool.workflow.exchange import watching
 from labeltool.workflow.sorting import collecting
 
-HEAD_START_S = 1.5
-"""For the first page, which the worker and the rig would slow as they load. Whatever needs them sooner starts them."""
-
 logger = logging.getLogger(__name__)
 
 
 def do_until(stopped: threading.Event) -> None:
     """They wait for the workspace, which may yet have to be made on the Set-up page."""
-    while not stopped.wait(HEAD_START_S):
-        if _can_open():
-            watching.start(shared())
-            threading.Thread(target=_start_processes, daemon=True).start()
-            _warm_up()
-            collecting.keep_collecting(shared(), stopped)
+    while not _can_open():
+        if stopped.wait(1):
+            return
+    watching.start(shared())
+    threading.Thread(target=_start_processes, daemon=True).start()
+    _warm_up()
+    collecting.keep_collecting(shared(), stopped)
 
 
 def finish() -> None:

@@ -4,8 +4,13 @@ import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 
 from starlette.types import Receive, Scope, Send
+
+FOR_THE_START_PAGE = ("ui.widgets", "ui.session", "workflow.retrain")
+HEAD_START_S = 1.5
+"""For the first page, which the worker and the rig would slow as they load. Whatever needs them sooner starts them."""
 
 
 @asynccontextmanager
@@ -33,6 +38,9 @@ def show_failure(error: Exception) -> bool:
 
 
 def _do_chores(stopped: threading.Event) -> None:
-    from labeltool.ui import chores, photo_picker  # noqa: F401 - With it comes all that the Start page needs.
+    for module in FOR_THE_START_PAGE:
+        import_module(f"labeltool.{module}")
+    if not stopped.wait(HEAD_START_S):
+        from labeltool.ui import chores
 
-    chores.do_until(stopped)
+        chores.do_until(stopped)

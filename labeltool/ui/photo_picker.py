@@ -12,7 +12,7 @@ from labeltool.ui.fields import typed_path
 from labeltool.ui.widgets import carrying_on, plain, progress_bar
 from labeltool.vision.decode import PHOTO_SUFFIXES
 from labeltool.workflow import background
-from labeltool.workflow.exchange.import_report import ImportReport, counted
+from labeltool.workflow.exchange.import_report import counted
 from labeltool.workflow.exchange.importing import import_photos, table_for
 from labeltool.workflow.exchange.label_tables import TABLE_SUFFIXES
 from labeltool.workflow.exchange.matching import TableFile
@@ -20,7 +20,6 @@ from labeltool.workflow.exchange.sources import CLASS_FOLDERS, Meanings, Source,
 from labeltool.workflow.exchange.tables import MAX_TABLE_BYTES
 
 FOLDERS_ASKED_AT_ONCE = 12
-LINES_SHOWN = 500
 NOT_A_LABEL = "neither"
 
 
@@ -69,25 +68,6 @@ def add_picked(workspace: Workspace, picked: Picked) -> None:
     st.session_state.batch += 1
     st.session_state.uploaded = picked.uploaded
     background.get_ready(workspace)
-
-
-def show_report() -> None:
-    report: ImportReport | None = st.session_state.pop("report", None)
-    if report is None:
-        return
-    st.success(report.summary, icon=":material/check:")
-    if report.problems:
-        st.warning(f"{counted(len(report.problems), 'problem')}, as listed.", icon=":material/warning:")
-    if st.session_state.uploaded:
-        st.caption(
-            "This counts only the files that arrived. Any that the browser marked in red, such as one over "
-            f"{st.get_option('server.maxUploadSize')} MB, was not added."
-        )
-    if lines := report.problems + report.notes:
-        with st.container(height=180 if len(lines) > 6 else "content", border=True):
-            st.text("\n".join(lines[:LINES_SHOWN]))
-    if len(lines) > 6:
-        st.download_button("Download this list", "\n".join(lines), "import.txt", on_click="ignore")
 
 
 def _pick_sources(batch: int, *, local: bool) -> tuple[list[Source], Path | None]:

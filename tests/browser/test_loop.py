@@ -12,7 +12,7 @@ from labeltool.rig.simulator import PAPER_PADS, crop_like_paper, draw_specimen
 from labeltool.store import labels, photos, specimens, versions
 from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import encode_png
-from labeltool.workflow import demo
+from labeltool.workflow import demo_making
 from labeltool.workflow import retrain as training
 from labeltool.workflow.exchange.export import label_table
 from tests.browser.driving import all_saved, capture, go, press, push, retrain, showing
@@ -50,7 +50,7 @@ def test_the_demo_from_capture_to_push(page, tmp_path):
         go(page, "Label")
         for _ in range(10):
             number = int(photos.get(workspace, showing(page)).name[-7:-4]) - 1
-            press(page, KEYS[demo.simulated(workspace, number)[1]])
+            press(page, KEYS[demo_making.simulated(workspace, number)[1]])
         all_saved(page)
 
         go(page, "Train")
