@@ -32,7 +32,7 @@ for number, (column, step) in enumerate(zip(st.columns(len(steps), border=True),
     with column:
         st.subheader(f"{number}. {page.title()}", anchor=False)
         st.container(height=48, border=False).markdown(purpose)
-        st.markdown(f":small[{measure}]\n## {value}", anchors=False)
+        st.markdown(f":small[{measure}]\n### {value}", anchors=False)
         link_to(page, f"Go to {page.title()}")
 
 if workspace.profile == BLANK_CARTRIDGE:
