@@ -19,6 +19,10 @@ class BadPhotoError(LabeltoolError):
     """A file that cannot be used as a photo."""
 
 
+class DamagedModelError(LabeltoolError):
+    """A file of a model version is missing, or is not as it was written."""
+
+
 class CameraError(LabeltoolError):
     """The camera has no fresh picture to give."""
 

@@ -11,7 +11,8 @@ import pytest
 
 from benchmarks import killing
 from labeltool.errors import BadPhotoError
-from labeltool.store import photos, specimens, versions
+from labeltool.records import now
+from labeltool.store import photos, readings, specimens, versions
 from labeltool.store.bundle import GRAPH
 from labeltool.store.files import write_whole
 from labeltool.workflow import pictures, retrain
@@ -58,6 +59,13 @@ def test_a_deleted_cache_a_damaged_photo_and_a_damaged_model(trained, trained_fo
     assert "1 more" in retrain.account_of(trained, retrain.retrain(trained))
     assert "Using v2" in labeltool("-w", trained.folder, "predict", photo).stderr
     assert verdicts(trained) == before
+
+
+def test_a_damaged_model_on_the_rig_does_not_block_its_replacement(trained):
+    trained.db.run("INSERT INTO pushes (version, person, created_at) VALUES ('v1', 'Ann', ?)", [now()])
+    readings.forget(trained, "v1")
+    (versions.folder_of(trained, "v1") / GRAPH).write_bytes(b"damaged")
+    assert "v2 learned" in labeltool("-w", trained.folder, "train").stderr
 
 
 def test_a_stored_photo_that_another_has_overwritten_is_neither_shown_nor_exported(trained, trained_folder, tmp_path):

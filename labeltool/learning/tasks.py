@@ -110,8 +110,7 @@ class Tasks:
         classroom.look_at(labelled, progress)
         if self._tidied_at is None:
             making.warm_up(classroom)
-        with suppress(LabeltoolError):  # A damaged version is for the Train page to report.
-            self._test_newest(progress)
+        self._test_newest(progress)
         checking.watch_drift(workspace, progress)
         waiting = queue.unlabelled(workspace, count=POOL), queue.next_free(workspace, "test", count=POOL // 4, held=[])
         classroom.look_at(specimens.load(workspace, [*waiting[0], *waiting[1]]), progress)
@@ -127,7 +126,8 @@ class Tasks:
         """Work out what the Train page shows, so that it opens at once."""
         workspace = self._workspace
         newest, live = versions.newest(workspace), predict.on_rig(workspace)
-        compare(workspace, [name for name in (newest, live) if name and predict.is_ready(workspace, name)], progress)
+        with suppress(LabeltoolError):  # A version that cannot be used is for that page to report.
+            compare(workspace, [one for one in (newest, live) if one and predict.is_ready(workspace, one)], progress)
         if newest and not reports.load(workspace, newest, Checks):
             jobs.add(workspace, "check", {"version": newest})
 

@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from pydantic import Field, ValidationError
 
-from labeltool.errors import LabeltoolError, first_fault
+from labeltool.errors import DamagedModelError, LabeltoolError, first_fault
 from labeltool.profiles import Profile
 from labeltool.recipes import Recipe
 from labeltool.records import Course, Record
@@ -144,7 +144,7 @@ def _checked(fetch: Callable[[str], bytes], name: str, digest: str | None, owner
     try:
         data = fetch(name)
     except (OSError, KeyError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile) as error:  # All zipfile's.
-        raise LabeltoolError(f"{owner}'s file {name} is missing or cut short. Retrain, and push again.") from error
+        raise DamagedModelError(f"{owner}'s file {name} is missing or cut short. Retrain, and push again.") from error
     if digest is not None and digest_of(data) != digest:
-        raise LabeltoolError(f"{owner}'s file {name} does not match its hash. Retrain, and push again.")
+        raise DamagedModelError(f"{owner}'s file {name} does not match its hash. Retrain, and push again.")
     return data

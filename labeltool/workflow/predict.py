@@ -94,14 +94,16 @@ def read_stored(
     if not unread:
         return known
     classifier = classifier_for(workspace, version)
-    workspace = workspace.pinned(classifier.setup)
-    features.compute_missing(workspace, classifier.backbone, unread, progress)
+    pinned = workspace.pinned(classifier.setup)
+    features.compute_missing(pinned, classifier.backbone, unread, progress)
     fresh = {}
     for done, photo in enumerate(unread):
         progress(done / len(unread), f"{version} is reading photo {done + 1} of {len(unread)}")
-        seen = prepared(workspace, photo)
-        fresh[photo.id] = classifier.judge(seen, features.model_input(workspace, classifier.backbone, photo, seen))
-    readings.save(workspace, fresh)
+        seen = prepared(pinned, photo)
+        fresh[photo.id] = classifier.judge(seen, features.model_input(pinned, classifier.backbone, photo, seen))
+    with workspace.db.writing():
+        if version != CHART or workspace.setup.framing == pinned.setup.framing:  # Or the chart has changed meanwhile.
+            readings.save(workspace, fresh)
     return known | fresh
 
 

@@ -9,9 +9,10 @@ from labeltool import processes
 from labeltool.errors import LabeltoolError
 from labeltool.records import Method
 from labeltool.rig.simulator import crop_like_paper, specimen_at
-from labeltool.store import arrivals, jobs, photos, specimens, versions
+from labeltool.store import arrivals, jobs, photos, readings, specimens, versions
 from labeltool.store.arrivals import Filing
 from labeltool.store.bundle import WEIGHTS
+from labeltool.store.workspace import Setup
 from labeltool.vision.decode import encode_png
 from labeltool.workflow import background, predict, queue, retrain
 from labeltool.workflow.explain import explain_stored
@@ -84,6 +85,15 @@ def test_a_killed_worker_fails_its_job_and_loses_nothing(trained):
         background.wait_for(trained, job)
     assert verdicts(trained) == before
     assert retrain.retrain(trained) == "v2"
+
+
+def test_readings_of_a_chart_that_changed_meanwhile_are_not_remembered(trained):
+    def change_the_chart(*_):
+        trained.add_setup(Setup(trained.profile.model_copy(update={"patches": ()}), trained.reference))
+
+    photo = specimens.labelled(trained, "train")[0].photos[0]
+    assert photo.id in predict.read_stored(trained, "chart", [photo], change_the_chart)
+    assert not readings.saved(trained, "chart", [photo.id])
 
 
 def test_an_idle_worker_ends_and_the_next_page_wakes_one(trained, monkeypatch):

@@ -1,8 +1,10 @@
 """Decide whether a version may go on the rig."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+from labeltool.errors import DamagedModelError
 from labeltool.records import Call, Progress, Specimen, Verdict, unheard
 from labeltool.stats.agreement import Agreement
 from labeltool.store import rules, specimens
@@ -27,7 +29,7 @@ class Gate:
     candidate: str
     tested: Agreement
     live: Agreement | None
-    """The model on the rig, on the same specimens, unless there is none or it is the candidate."""
+    """The model on the rig, on the same specimens, unless there is none, it is damaged, or it is the candidate."""
     folded: Agreement | None
     """Grouped cross-validation on the training labels, where the test labels are too few."""
     lacking: dict[Verdict, int]
@@ -53,7 +55,10 @@ class Gate:
 def assess(workspace: Workspace, candidate: str, progress: Progress = unheard) -> Gate:
     limits, chosen, on_rig = rules.load(workspace), retrain.tested_specimens(workspace), predict.on_rig(workspace)
     calls = retrain.calls_on(workspace, candidate, chosen, progress)
-    before = retrain.calls_on(workspace, on_rig, chosen, progress) if on_rig and on_rig != candidate else None
+    before = None
+    if on_rig and on_rig != candidate:
+        with suppress(DamagedModelError):  # It must not stand in the way of its own replacement.
+            before = retrain.calls_on(workspace, on_rig, chosen, progress)
     tested, live = retrain.agreement(chosen, calls), None if before is None else retrain.agreement(chosen, before)
     have = {Verdict.NORMAL: tested.false_alarms.total, Verdict.ABNORMAL: tested.missed.total}
     lacking = {verdict: limits.fewest_tests - count for verdict, count in have.items() if count < limits.fewest_tests}
