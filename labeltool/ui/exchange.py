@@ -9,12 +9,10 @@ from labeltool.records import Role
 from labeltool.store import days
 from labeltool.store.workspace import Workspace
 from labeltool.ui.fields import typed_path
-from labeltool.ui.widgets import attempt, carrying_on, plain, progress_bar
+from labeltool.ui.widgets import attempt, carrying_on, offer_download, plain, progress_bar
 from labeltool.workflow import predict, rights
 from labeltool.workflow.exchange import export, watching
 from labeltool.workflow.exchange.export_model import exportable_versions, model_archive
-
-DOWNLOAD = ":material/download:"
 
 
 def watched_folder(workspace: Workspace) -> None:
@@ -65,8 +63,8 @@ def _arrivals(workspace: Workspace) -> None:
 def _labels(workspace: Workspace) -> None:
     st.markdown("**Labels**")
     st.caption("A row a photo. Either file imports back to the same labels.")
-    st.download_button("Download CSV", lambda: export.label_table(workspace), "labels.csv", icon=DOWNLOAD)
-    st.download_button("Download Excel", lambda: export.label_table(workspace, ".xlsx"), "labels.xlsx", icon=DOWNLOAD)
+    offer_download("Download CSV", lambda: export.label_table(workspace), "labels.csv")
+    offer_download("Download Excel", lambda: export.label_table(workspace, ".xlsx"), "labels.xlsx")
 
 
 def _photos(workspace: Workspace) -> None:
@@ -90,8 +88,6 @@ def _model(workspace: Workspace) -> None:
     st.caption("As ONNX, with its thresholds, a sample picture and instructions for running it.")
     if names := exportable_versions(workspace):
         version = st.selectbox("Version", names, format_func=predict.short_name)
-        st.download_button(
-            "Download the model", lambda: model_archive(workspace, version), f"model-{version}.zip", icon=DOWNLOAD
-        )
+        offer_download("Download the model", lambda: model_archive(workspace, version), f"model-{version}.zip")
     else:
         st.caption("There is no model yet. Label some photos, then train.")

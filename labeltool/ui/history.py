@@ -11,7 +11,7 @@ from labeltool.stats.agreement import Share, cases_to_show
 from labeltool.store import days, pushes, versions
 from labeltool.store.workspace import Workspace
 from labeltool.ui.comparison import LINE_COLOURS
-from labeltool.ui.widgets import attempt, carrying_on, plain, progress_bar
+from labeltool.ui.widgets import attempt, carrying_on, offer_download, plain, progress_bar
 from labeltool.workflow import local_rig, predict, push, retrain, rights
 from labeltool.workflow.trust import model_card
 
@@ -51,7 +51,8 @@ def show_versions(workspace: Workspace, candidate: str) -> None:
         title.markdown(f"**Model card: {candidate}**")
         with progress_bar() as progress:
             sections = model_card.model_card(workspace, candidate, progress)
-        title.download_button("Download", model_card.as_text(candidate, sections), f"{candidate}-card.txt")
+        with title:
+            offer_download("Download", model_card.as_text(candidate, sections), f"{candidate}-card.txt")
         for heading, lines in sections.items():
             st.markdown("\n".join([f"**{heading}**", *(f"- {plain(line)}" for line in lines)]))
 

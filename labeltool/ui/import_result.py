@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from labeltool.ui.widgets import offer_download
 from labeltool.workflow.exchange.import_report import ImportReport, counted
 
 LINES_SHOWN = 500
@@ -23,4 +24,4 @@ def show_report() -> None:
         with st.container(height=180 if len(lines) > 6 else "content", border=True):
             st.text("\n".join(lines[:LINES_SHOWN]))
     if len(lines) > 6:
-        st.download_button("Download this list", "\n".join(lines), "import.txt", on_click="ignore")
+        offer_download("Download this list", "\n".join(lines), "import.txt")

@@ -13,7 +13,7 @@ from labeltool.store import audit, lots, results
 from labeltool.store.days import local
 from labeltool.store.results import Result
 from labeltool.store.workspace import Workspace
-from labeltool.ui.widgets import carrying_on, page_path, plain
+from labeltool.ui.widgets import carrying_on, offer_download, page_path, plain
 from labeltool.workflow import predict, rights
 from labeltool.workflow.lab import records, reports
 
@@ -157,4 +157,4 @@ def _offer_deeds(workspace: Workspace, chosen: Result) -> None:
 
 def _offer_report(workspace: Workspace, path: str, name: str, make: Callable[[], str]) -> None:
     st.link_button("Open to print", f"/api/{workspace.uid}/reports/{path}", type="primary", icon=":material/print:")
-    st.download_button("Download", make, f"{name}.html", "text/html", key=path, icon=":material/download:")
+    offer_download("Download", make, f"{name}.html", mime="text/html", key=path)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -59,6 +60,11 @@ def attempt(deed: Callable[[], object], news: str | None = None) -> None:
         deed()
         st.session_state.news = news
         st.rerun()
+
+
+def offer_download(label: str, data: str | Callable[[], str | bytes], name: str, **options: Any) -> None:
+    """The click must not draw the page again: Streamlit would forget `data` before the browser had asked for it."""
+    st.download_button(label, data, name, on_click="ignore", icon=":material/download:", **options)
 
 
 @contextmanager
