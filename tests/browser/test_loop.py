@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import expect
@@ -105,6 +106,9 @@ def test_the_loop_with_real_ph_strips_as_the_camera(page, tmp_path, real_photos)
     camera.mkdir()
     for row in (*draw.train.itertuples(), *draw.test.itertuples()):
         truth[shutil.copy(row.file, camera).rpartition("/")[2]] = row.label
+    # The model may well agree with a slip on a borderline strip.
+    ph = draw.train.group.str.split("-").str[1].astype(float)
+    plainly_normal = {Path(file).name for file in draw.train.file[ph.between(6.5, 7.2)]}
     labeltool("init", tmp_path / "lab", "--profile", smcr_ph.write_profile(real_photos, tmp_path / "profile"))
     workspace = Workspace(tmp_path / "lab")
 
@@ -128,7 +132,7 @@ def test_the_loop_with_real_ph_strips_as_the_camera(page, tmp_path, real_photos)
         slip = None
         for _ in range(len(truth) // 2):
             photo, key = photos.get(workspace, showing(page)), true_key()
-            if not slip and key == "n" and specimen_of(workspace, photo).split == "train":
+            if not slip and photo.name in plainly_normal and specimen_of(workspace, photo).split == "train":
                 slip, key = photo, "a"
             press(page, key)
         expect(page.get_by_text("Every photo has a label")).to_be_visible()
