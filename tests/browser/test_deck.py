@@ -5,6 +5,7 @@ import shutil
 import time
 
 import numpy as np
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -13,9 +14,9 @@ from labeltool.store.arrivals import Filing
 from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import encode_png
 from labeltool.workflow.create import create_workspace
-from tests.browser.driving import READY, all_saved, go, press, showing
+from tests.browser.driving import READY, all_saved, go, press, settled, showing
 from tests.serving import App, eventually
-from tests.specimens import say, specimen_of, verdict_of
+from tests.specimens import say, specimen_of, verdict_of, verdicts
 
 VERDICTS = {"n": "normal", "a": "abnormal"}
 WORKER_MS = 300_000
@@ -268,3 +269,24 @@ def test_a_grid_takes_over_the_photos_that_its_tab_held_one_at_a_time(page, trai
         expect(page.locator(".cell:visible")).to_have_count(12)
         expect(page.locator(READY)).to_be_visible()
         assert all(cell.get_attribute("data-photo") for cell in page.locator(".cell").all())
+
+
+def test_labels_given_on_a_full_disk_wait_and_every_page_stays_plain(page, coloured):
+    with App.serving(coloured.folder) as app:
+        page.goto(f"{app.url}/label")
+        given = [press(page, "a")]
+        all_saved(page)
+        before = app.process.rlimit(psutil.RLIMIT_FSIZE)
+        app.process.rlimit(psutil.RLIMIT_FSIZE, (4000, before[1]))
+        given.append(press(page, "a"))
+        expect(page.locator(".saving")).to_contain_text("1 kept here")
+        expect(page.locator(".unsent-notice")).to_contain_text("room")
+        for name in ("Capture", "Review", "Rig", "Records", "Photos", "Backup", "Train"):
+            go(page, name)
+            settled(page)
+            expect(page.get_by_test_id("stException")).to_have_count(0)
+        app.process.rlimit(psutil.RLIMIT_FSIZE, before)
+        expect(page.locator(".unsent-notice")).to_be_hidden()
+        assert "Traceback" not in app.log.read_text()
+    saved = {name: verdict for name, verdict in verdicts(coloured).items() if verdict}
+    assert saved == {photos.get(coloured, photo).name: "abnormal" for photo in given}
