@@ -18,22 +18,23 @@ from tests.lab import NEXT_YEAR, let_pass, read_between
 from tests.serving import App, eventually
 from tests.specimens import say, specimen_of, verdict_of
 
-# All in one task of the page, so that a busy computer cannot change the scanner's pace.
-SCANNER = """([text, gapMs]) => {
-    let target = document.activeElement;
+# All in one task of the page, so that a busy computer cannot change the scanner's pace, unless the page is to `draw`.
+SCANNER = """async ([text, gapMs, draw]) => {
+    let target = document.activeElement, unheard;
     while (target.shadowRoot?.activeElement) target = target.shadowRoot.activeElement;
     const start = performance.now();
-    return [...text, "Enter", "Enter"].map((key, index) => {
+    for (const [index, key] of [...text, "Enter", "Enter"].entries()) {
         const event = new KeyboardEvent("keydown", {key, bubbles: true, composed: true, cancelable: true});
-        while (performance.now() < start + index * gapMs);
-        return target.dispatchEvent(Object.defineProperty(event, "timeStamp", {value: start + index * gapMs}));
-    }).at(-1);
+        while (performance.now() < start + index * gapMs) if (draw) await new Promise(requestAnimationFrame);
+        unheard = target.dispatchEvent(Object.defineProperty(event, "timeStamp", {value: start + index * gapMs}));
+    }
+    return unheard;
 }"""
 
 
-def scan(page, text, gap_ms=0):
-    page.wait_for_timeout(100)
-    assert not page.evaluate(SCANNER, [text, gap_ms]), "its Enter would have pressed whatever had the focus"
+def scan(page, text, gap_ms=0, draw=False):
+    page.wait_for_timeout(150)
+    assert not page.evaluate(SCANNER, [text, gap_ms, draw]), "its Enter would have pressed whatever had the focus"
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +71,31 @@ def test_a_scanner_fires_no_shortcut_on_label_or_review_whatever_its_first_key(p
     press(page, "a")
     all_saved(page)
     assert (label_count(workspace), verdict_of(workspace, photos.get(workspace, photo))) == (before + 1, "abnormal")
+
+
+def test_a_slow_scanner_leaves_no_label_on_label_or_review_and_a_person_still_can(page, served):
+    workspace, url = served
+    for specimen in specimens.labelled(workspace, "train")[:4]:
+        say(workspace, specimen.photos[0], action="undo", undoes=specimen.label.uid)
+    in_force = "SELECT id, label_verdict FROM specimens ORDER BY id"
+    before = workspace.db.tuples(in_force)
+    for name in ("review", "label"):
+        page.goto(f"{url}/{name}")
+        photo, buttons = showing(page), page.locator(".deck footer").inner_text()
+        levels = page.locator(".swatch.set").all_inner_texts()
+        for code, gap_ms in (("0000", 60), ("31415", 100), ("n123", 100), ("3a4u2", 120), ("12a", 80), ("e-7", 60)):
+            scan(page, code, gap_ms, draw=True)
+            expect(page.locator(".notice")).to_contain_text(f"Scanned {code}.")
+            expect(page.locator(READY)).to_have_attribute("data-photo", str(photo))
+            assert page.locator(".swatch.set").all_inner_texts() == levels
+            assert page.locator(".deck footer").inner_text() == buttons
+        all_saved(page)
+        assert workspace.db.tuples(in_force) == before
+    page.keyboard.type("31a", delay=80)
+    expect(page.locator(".notice")).to_contain_text("Abnormal")
+    all_saved(page)
+    said = specimen_of(workspace, photos.get(workspace, photo)).label
+    assert (said.verdict, said.levels) == ("abnormal", {"SG": "1.015", "pH": "2"})
 
 
 def capture_with_a_verdict(page, workspace):

@@ -165,20 +165,21 @@ export class Deck {
 
   undo() {
     const { cards, answers } = this.given.at(-1);
-    const undos = answers.map(({ uid }) => ({ action: "undo", undoes: uid }));
-    if (!this.#send(cards, undos)) return;
+    if (!this.#sendUndo(cards, answers)) return;
     this.given.pop();
     this.say(`Undone: ${cards.length > 1 ? `${cards.length} labels` : cards[0].title}`);
     this.returnTo(cards, answers);
   }
 
-  /** The key of this event turned out to be a scanner's first, so whatever it answered is taken back. */
-  takeBack(event) {
-    if (this.#answeredAt !== event.timeStamp) return;
-    const { cards, answers } = this.given.at(-1);
-    if (!this.outbox.retract(answers)) return this.undo();
-    this.given.pop();
-    this.returnTo(cards, answers, true);
+  /** The key of this event turned out to be a scanner's first, so whatever was answered since is taken back. */
+  takeBack({ timeStamp }) {
+    while (this.given.at(-1)?.event.timeStamp >= timeStamp) {
+      const { cards, answers, event } = this.given.at(-1);
+      if (!this.outbox.retract(answers) && !this.#sendUndo(cards, answers)) return;
+      this.given.pop();
+      // After its first key, levels may be the scanner's digits.
+      this.returnTo(cards, event.timeStamp > timeStamp ? cards.map((card) => card.label) : answers);
+    }
   }
 
   scanned(text) {
@@ -227,6 +228,13 @@ export class Deck {
       this.chart.reset(levels);
       this.draw();
     };
+  }
+
+  #sendUndo(cards, answers) {
+    return this.#send(
+      cards,
+      answers.map(({ uid }) => ({ action: "undo", undoes: uid })),
+    );
   }
 
   /** Return the answers, or null if the browser could not keep them. */

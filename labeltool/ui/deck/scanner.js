@@ -1,12 +1,14 @@
 // Tell a barcode scanner from a fast labeller. A scanner is a keyboard that types a whole ID, then Enter, in a moment.
 //
 // Its first key looks like anybody's. So a shortcut is either held until no second key can follow, or else it acts at
-// once and is taken back when the burst shows.
+// once and is taken back when the burst shows. A slow scanner shows only by its Enter, which takes back all that it did.
 
 /** No typist strikes two keys this close together on purpose. */
 export const BURST_MS = 45;
 /** Once a burst has begun, it may stumble for this long. */
 export const STUMBLE_MS = 200;
+/** Nobody who is looking at a photo keeps this pace for three keys and Enter. */
+const SLOW_MS = 125;
 const MODIFIERS = ["Shift", "Control", "Alt", "AltGraph", "Meta", "CapsLock"];
 export const ENDINGS = ["Enter", "Tab"];
 
@@ -21,6 +23,8 @@ export class Scanner {
   #likelyId = false;
   #lastAt = -Infinity;
   #timer = 0;
+  /** The latest keys that came at a slow scanner's pace or faster, and how to put the screen back as it was before. */
+  #trail = { keys: [], at: -Infinity };
 
   /** `deck` hears of a burst by `takeBack(its first event)`, and of a whole one by `scanned(text)`. */
   constructor(deck) {
@@ -29,6 +33,7 @@ export class Scanner {
 
   /** Run the key's shortcut now, later or never. Return whether the key belongs to a burst, and so to nobody else. */
   hear(event, action, run) {
+    if (this.#endsTrail(event, action)) return true;
     const follows = this.#keys.length > 0 && event.timeStamp - this.#lastAt < this.#patience;
     if (MODIFIERS.includes(event.key)) {
       if (follows) this.#waitAfter(event);
@@ -37,7 +42,7 @@ export class Scanner {
     if (follows && this.#continues(event, run)) return true;
     this.#lapse();
     this.#keys = [];
-    if (!isText(event) && event.timeStamp - this.#endedAt < BURST_MS) return true; // A second Enter, or a line feed.
+    if (!isText(event) && event.timeStamp - this.#endedAt < SLOW_MS) return true; // A second Enter, or a line feed.
     if (isText(event) && event.key !== " ") this.#begin(event, run, action?.answers);
     else run?.();
     return false;
@@ -45,6 +50,28 @@ export class Scanner {
 
   get #patience() {
     return this.#keys.length > 1 || this.#likelyId ? STUMBLE_MS : BURST_MS;
+  }
+
+  /** Verdicts alone, however quick, are no ID: that takes a digit, or a key with no shortcut. */
+  #endsTrail(event, action) {
+    const { keys, at, restore } = this.#trail;
+    const follows = event.timeStamp - at < SLOW_MS;
+    if (MODIFIERS.includes(event.key)) return false;
+    if (isText(event)) {
+      if (!follows) this.#trail = { keys: [], restore: this.deck.bookmark() };
+      this.#trail.keys.push({ event, isOdd: !action || /\d/.test(event.key) });
+      this.#trail.at = event.timeStamp;
+      return false;
+    }
+    this.#trail.at = -Infinity;
+    if (!follows || !ENDINGS.includes(event.key) || keys.length < 3 || !keys.some(({ isOdd }) => isOdd)) return false;
+    if (this.#keys.length >= keys.length) return false; // All of it is one burst, which has been held.
+    this.#keys = [];
+    this.#endedAt = event.timeStamp;
+    this.deck.takeBack(keys[0].event);
+    restore();
+    this.deck.scanned(keys.map((key) => key.event.key).join(""));
+    return true;
   }
 
   #begin(event, run, answers) {
