@@ -19,8 +19,6 @@ from tests.serving import App, eventually
 from tests.specimens import say, specimen_of, verdict_of, verdicts
 
 VERDICTS = {"n": "normal", "a": "abnormal"}
-WORKER_MS = 300_000
-"""The worker gives way to everything else, so it is slow beside another test."""
 SAYS_STOPPED = "getComputedStyle(document.querySelector('.stApp'), '::after').visibility === 'visible'"
 
 # Notes which photo is really drawn as each key goes down, by its colour and not by anything that the deck claims.
@@ -219,7 +217,6 @@ def test_a_grid_labels_exactly_the_photos_that_were_set_and_undoes_them_in_one_s
         page.goto(f"{app.url}/label")
         page.get_by_role("radio", name="Grid of look-alikes").click()
         expect(page.locator(".cell")).to_have_count(12)
-        expect(page.locator(READY)).to_be_visible(timeout=WORKER_MS)
         first = cells()
         for index in (0, 4, 4, 11):
             page.locator(".cell").nth(index).click()
@@ -238,6 +235,22 @@ def test_a_grid_labels_exactly_the_photos_that_were_set_and_undoes_them_in_one_s
         press(page, "Backspace")
         press(page, "Backspace")
         assert standing() == {}
+
+
+def test_a_deck_that_loads_after_it_was_replaced_leaves_the_live_one_running(page, coloured):
+    load_late = """async (workspace) => {
+        const parentElement = document.createElement("div");
+        parentElement.innerHTML = await (await fetch("/deck/deck.html")).text();
+        const data = {workspace, mode: "grid", kind: "cartridge", pads: [], query: {}};
+        (await import("/deck/mount.js")).mount({parentElement, data});
+        return parentElement.querySelectorAll(".deck").length;
+    }"""
+    with App.serving(coloured.folder) as app:
+        page.goto(f"{app.url}/label")
+        showing(page)
+        assert page.evaluate(load_late, coloured.uid) == 1
+        photo = photos.get(coloured, press(page, "a"))
+        eventually(lambda: page.wait_for_timeout(50) or verdict_of(coloured, photo) == "abnormal", 30)
 
 
 def test_two_tabs_get_different_photos_and_a_new_order_leaves_the_photo_on_screen(page, coloured):

@@ -13,7 +13,7 @@ let deck = null;
 export function mount({ parentElement, data }) {
   outboxOf(data.workspace).send();
   const root = parentElement.querySelector(".deck");
-  if (!root) return;
+  if (!root?.isConnected) return; // A deck that has been replaced may finish loading after the one that replaced it.
   const running = deck?.root === root && deck;
   if (running && running.data.workspace !== data.workspace) return location.reload();
   if (running) return void (running.data = data);
