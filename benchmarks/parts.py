@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 from labeltool.learning.explain import explain
-from labeltool.learning.lessons import Classroom, Lesson, chance_of_abnormal
+from labeltool.learning.lessons import SEED, Classroom, Lesson, chance_of_abnormal
 from labeltool.learning.looks import Looks
 from labeltool.learning.network import Network
 from labeltool.learning.picking import pick
@@ -83,8 +83,8 @@ class Parts:
     def lessons_at(self, rows: Rows) -> list[Lesson]:
         return [self.lessons[row] for row in rows]
 
-    def fitted(self, rows: Rows) -> Network:
-        return self.classroom.fitted(self.lessons_at(rows), unheard)
+    def fitted(self, rows: Rows, seed: int = SEED) -> Network:
+        return self.classroom.fitted(self.lessons_at(rows), unheard, seed=seed)
 
     def chances(self, network: Network, rows: Rows) -> NDArray[np.float64]:
         return np.array([chance_of_abnormal(network, [lesson.example.pixels]) for lesson in self.lessons_at(rows)])
@@ -107,10 +107,11 @@ def load(data: Path, folder: Path, profile: str) -> Parts:
     return Parts(data, table, classroom, {rows[Path(lesson.photo.name).name]: lesson for lesson in lessons})
 
 
-def with_all(parts: Parts, networks: dict[int, Network]) -> NDArray[np.float64]:
+def with_all(parts: Parts, seed: int) -> NDArray[np.float64]:
+    """The seed is the fit's own."""
     chances = parts.all_wrong()
-    for fold, _, tested in parts.folds():
-        chances[tested] = parts.chances(networks[fold], tested)
+    for _, pool, tested in parts.folds():
+        chances[tested] = parts.chances(parts.fitted(pool, seed), tested)
     return chances
 
 
@@ -187,9 +188,8 @@ def report(parts: Parts, plan: Plan, kinds: Sequence[str], seeds: range, refresh
     yield f"{'Labels':30}{'Errors':>7}{'Misses':>8}{'AUROC':>7}  Errors by seed"
     for labels, (errors, auroc) in plan.vgg16.items():
         yield f"{f'{labels}, VGG16 (quoted)':30}{errors:7.1f}{'':8}{auroc:7.3f}"
-    networks = {fold: parts.fitted(pool) for fold, pool, _ in parts.folds() if {"all", "peaks"} & set(kinds)}
     if "all" in kinds:
-        yield _describe(parts, "all", [with_all(parts, networks)])
+        yield _describe(parts, "all", [with_all(parts, seed) for seed in seeds])
     for count in plan.random if "random" in kinds else ():
         yield _describe(parts, f"{count} at random", [at_random(parts, count, seed) for seed in seeds])
     for good, bad in FIRST_DAYS if "first-day" in kinds else ():
@@ -199,6 +199,7 @@ def report(parts: Parts, plan: Plan, kinds: Sequence[str], seeds: range, refresh
         for count in plan.queue:
             yield _describe(parts, f"{count} by the queue, {refresh} a turn", [run[count] for run in runs])
     if "peaks" in kinds and plan.vgg16_peaks:
+        networks = {fold: parts.fitted(pool) for fold, pool, _ in parts.folds()}
         yield f"Peak within {NEAR_PX} px, gradcam++ on VGG16 (quoted): {plan.vgg16_peaks:.0%}"
         for method in Method:
             hits = peaks(parts, networks, method)

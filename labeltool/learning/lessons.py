@@ -56,9 +56,9 @@ class Classroom:
     def new_network(self) -> Network:
         return build(self.recipe, self.workspace.profile, self.shape)
 
-    def fitted(self, lessons: Sequence[Lesson], progress: Progress) -> Network:
+    def fitted(self, lessons: Sequence[Lesson], progress: Progress, *, seed: int = SEED) -> Network:
         network = self.new_network()
-        network.fit([lesson.example for lesson in lessons], seed=SEED, progress=progress)
+        network.fit([lesson.example for lesson in lessons], seed=seed, progress=progress)
         return network.eval()
 
     def look_at(self, chosen: Sequence[Specimen], progress: Progress) -> None:
