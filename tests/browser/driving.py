@@ -30,8 +30,8 @@ def press(page, key):
     page.keyboard.press(key)
     if urlsplit(page.url).path == "/capture":  # There a verdict's key waits to see whether an ID follows.
         all_saved(page)
-    elif len(key) == 1 and key not in "nau":  # Other printable keys act only once no scanner's burst has followed.
-        page.evaluate("new Promise((resolve) => setTimeout(resolve, 60))")
+    elif len(key) == 1 and not (key in "nau" and page.locator(".deck.label").count()):
+        page.evaluate("new Promise((resolve) => setTimeout(resolve, 140))")  # It waits for a scanner's next key.
     return photo
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 from datetime import date
+from itertools import cycle
 
 import pytest
 from playwright.sync_api import expect
@@ -79,16 +80,21 @@ def test_a_slow_scanner_leaves_no_label_on_label_or_review_and_a_person_still_ca
         say(workspace, specimen.photos[0], action="undo", undoes=specimen.label.uid)
     in_force = "SELECT id, label_verdict FROM specimens ORDER BY id"
     before = workspace.db.tuples(in_force)
-    for name in ("review", "label"):
+    codes = ("0000", "31415", "n123", "3a4u2", "12a", "e-7", "CONTROL-NORMAL", "NO123", "AO-5", "SN12", "1S23", "nan")
+
+    def on_screen():
+        return showing(page), page.locator(".swatch.set, .cell, .deck footer").all_inner_texts()
+
+    for name, is_grid in (("review", False), ("label", True), ("label", False)):
         page.goto(f"{url}/{name}")
-        photo, buttons = showing(page), page.locator(".deck footer").inner_text()
-        levels = page.locator(".swatch.set").all_inner_texts()
-        for code, gap_ms in (("0000", 60), ("31415", 100), ("n123", 100), ("3a4u2", 120), ("12a", 80), ("e-7", 60)):
+        if is_grid:
+            page.get_by_role("radio", name="Grid of look-alikes").click()
+            expect(page.locator(".cell")).to_have_count(12)
+        shown = photo, _ = on_screen()
+        for code, gap_ms in zip(codes, cycle((60, 100, 80))):
             scan(page, code, gap_ms, draw=True)
             expect(page.locator(".notice")).to_contain_text(f"Scanned {code}.")
-            expect(page.locator(READY)).to_have_attribute("data-photo", str(photo))
-            assert page.locator(".swatch.set").all_inner_texts() == levels
-            assert page.locator(".deck footer").inner_text() == buttons
+            assert on_screen() == shown, code
         all_saved(page)
         assert workspace.db.tuples(in_force) == before
     page.keyboard.type("31a", delay=80)

@@ -183,7 +183,7 @@ export class Deck {
   }
 
   scanned(text) {
-    this.say(`Scanned ${text}. Nothing was labelled: IDs are scanned on the Capture page.`, true);
+    this.say(`Scanned ${text}. Nothing was labelled: scan on Capture. If you typed it, pause before Enter.`, true);
   }
 
   /** Where an answer to this card comes from, and whatever else goes with every one. */

@@ -89,14 +89,6 @@ export class GridDeck extends DealtDeck {
     this.present(cards[0] ?? null);
   }
 
-  bookmark() {
-    const [{ page }, verdicts, restore] = [this, new Map(this.#verdicts), super.bookmark()];
-    return () => {
-      if (this.page === page) this.#verdicts = verdicts;
-      restore();
-    };
-  }
-
   /** A grid's answers carry no boxes, so none can be drawn. */
   scene() {
     return { ...super.scene(), onbox: null };

@@ -86,16 +86,6 @@ export class ReviewDeck extends DealtDeck {
     super.present(card, earlier);
   }
 
-  bookmark() {
-    const [{ card }, pair, mark, restore] = [this, this.#pair, this.#mark, super.bookmark()];
-    return () => {
-      this.reasons.cancel();
-      this.#pair = pair;
-      if (this.card === card) this.#mark = mark;
-      restore();
-    };
-  }
-
   /** Someone who has seen the model's verdict cannot change a test label. */
   judge(event, verdict) {
     const { label, test } = this.card;

@@ -1,7 +1,8 @@
 // Tell a barcode scanner from a fast labeller. A scanner is a keyboard that types a whole ID, then Enter, in a moment.
 //
 // Its first key looks like anybody's. So a shortcut is either held until no second key can follow, or else it acts at
-// once and is taken back when the burst shows. A slow scanner shows only by its Enter, which takes back all that it did.
+// once and is taken back when the burst shows. Verdicts and levels are typed as fast as a slow scanner types, so among
+// them it shows only by its Enter, which takes back all that it did.
 
 /** No typist strikes two keys this close together on purpose. */
 export const BURST_MS = 45;
@@ -33,7 +34,7 @@ export class Scanner {
 
   /** Run the key's shortcut now, later or never. Return whether the key belongs to a burst, and so to nobody else. */
   hear(event, action, run) {
-    if (this.#endsTrail(event, action)) return true;
+    if (this.#endsTrail(event)) return true;
     const follows = this.#keys.length > 0 && event.timeStamp - this.#lastAt < this.#patience;
     if (MODIFIERS.includes(event.key)) {
       if (follows) this.#waitAfter(event);
@@ -49,35 +50,36 @@ export class Scanner {
   }
 
   get #patience() {
-    return this.#keys.length > 1 || this.#likelyId ? STUMBLE_MS : BURST_MS;
+    if (this.#keys.length > 1 || this.#likelyId) return STUMBLE_MS;
+    return this.#keys[0].isQuick ? BURST_MS : SLOW_MS;
   }
 
-  /** Verdicts alone, however quick, are no ID: that takes a digit, or a key with no shortcut. */
-  #endsTrail(event, action) {
+  #endsTrail(event) {
     const { keys, at, restore } = this.#trail;
     const follows = event.timeStamp - at < SLOW_MS;
     if (MODIFIERS.includes(event.key)) return false;
     if (isText(event)) {
       if (!follows) this.#trail = { keys: [], restore: this.deck.bookmark() };
-      this.#trail.keys.push({ event, isOdd: !action || /\d/.test(event.key) });
+      this.#trail.keys.push(event);
       this.#trail.at = event.timeStamp;
       return false;
     }
     this.#trail.at = -Infinity;
-    if (!follows || !ENDINGS.includes(event.key) || keys.length < 3 || !keys.some(({ isOdd }) => isOdd)) return false;
+    if (!follows || !ENDINGS.includes(event.key) || keys.length < 3) return false;
     if (this.#keys.length >= keys.length) return false; // All of it is one burst, which has been held.
     this.#keys = [];
     this.#endedAt = event.timeStamp;
-    this.deck.takeBack(keys[0].event);
+    this.deck.takeBack(keys[0]);
     restore();
-    this.deck.scanned(keys.map((key) => key.event.key).join(""));
+    this.deck.scanned(keys.map(({ key }) => key).join(""));
     return true;
   }
 
   #begin(event, run, answers) {
     this.#likelyId = event.shiftKey && event.code.startsWith("Key");
     const atOnce = answers && !this.#likelyId;
-    this.#keys = [{ event, run: atOnce ? null : run, isShortcut: Boolean(run) }];
+    const isQuick = run && (answers || /\d/.test(event.key));
+    this.#keys = [{ event, run: atOnce ? null : run, isShortcut: Boolean(run), isQuick }];
     this.#waitAfter(event);
     if (atOnce) run();
   }
