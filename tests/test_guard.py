@@ -127,6 +127,8 @@ def test_the_commands_refuse_an_unsafe_start_and_let_an_administrator_back_in(wo
     typed = {"input": f"{PASSWORD}\n" * 2, "stdin": None, "start_new_session": True}
     labeltool("-w", workspace.folder, "recover-admin", "Ada", **typed)
     assert signed_in(workspace, "Ada").actor.role.name == "ADMINISTRATOR"
+    slip = labeltool("-w", workspace.folder, "recover-admin", "Adda", check=False, start_new_session=True)
+    assert "Adda will be a new account, beside Ada." in slip.stderr
     odd = Identity(self_signed(tmp_path / "a", ["a"]).certificate, self_signed(tmp_path / "b", ["b"]).key)
     assert "not a certificate and its key" in refusal("--certificate", odd.certificate, "--key", odd.key)
     assert "go together" in refusal("--key", odd.key)

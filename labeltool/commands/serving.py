@@ -79,9 +79,12 @@ def recover_admin(name: str) -> None:
 
     It adds or enables the account, ends any wait after wrong passwords, and turns accounts on. The app may be running.
     """
+    from labeltool.store import accounts
     from labeltool.workflow.access.people import make_administrator
 
     workspace = open_workspace()
+    if (known := accounts.every(workspace)) and not accounts.find(workspace, name):
+        say(f"{name} will be a new account, beside {', '.join(one.name for one in known)}. Ctrl+C stops this.")
     password = click.prompt(f"New password for {name}", hide_input=True, confirmation_prompt=True, err=True)
     make_administrator(workspace, name, password)
     say(f"{name} can now sign in as an administrator.")

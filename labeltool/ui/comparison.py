@@ -48,7 +48,7 @@ def _confusion(result: Agreement) -> pd.DataFrame:
 
 def _show_roc(results: Mapping[str, Agreement]) -> None:
     points = [
-        {"model": f"{roc.area:.3f} {title}", "step": step, "alarms": alarms, "caught": caught}
+        {"model": f"{roc.area:.3f} {title.partition(' (')[0]}", "step": step, "alarms": alarms, "caught": caught}
         for title, result in results.items()
         if (roc := result.roc)
         for step, (alarms, caught) in enumerate(zip(roc.false_alarm_rates, roc.catch_rates, strict=True))

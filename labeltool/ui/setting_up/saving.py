@@ -43,7 +43,7 @@ def show_state(workspace: Workspace) -> None:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.warning(
                     f"{version} still reads photos under the profile that it was trained with. "
-                    "Retrain and push, for the change to reach the rig.",
+                    "Retrain and push, for a trained model to follow the change.",
                     icon=":material/model_training:",
                 )
                 link_to("train", "Go to Train")
