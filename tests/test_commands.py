@@ -130,7 +130,8 @@ def test_a_bad_profile_is_explained_and_makes_nothing(tmp_path, text, cause):
 
 def test_results_are_utf_8_even_where_the_system_would_write_a_code_page(trained_folder, tmp_path):
     photo = shutil.copy(trained_folder.parent / "cartridges" / "000.jpg", tmp_path / "試料.jpg")
-    done = labeltool("-w", trained_folder, "predict", photo, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    code_page = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = labeltool("-w", trained_folder, "predict", photo, env=code_page, encoding="utf-8")
     assert rows_of(done.stdout)[0]["file"] == str(photo)
 
 

@@ -138,7 +138,7 @@ def _folder_meanings(given: dict[str, str], unknown: Sequence[str]) -> Meanings:
 
     answers = {name.casefold(): answer for name, answer in given.items()}
     unanswered = [name for name in unknown if name not in answers]
-    if sys.stdin.isatty():
+    if sys.stdin.isatty() and sys.stderr.isatty():  # To Windows, a script's NUL is a terminal too.
         choice = click.Choice([*CLASS_FOLDERS, "none"], case_sensitive=False)
         for name in unanswered:
             answers[name] = click.prompt(

@@ -27,7 +27,7 @@ def table_in(folder, text):
 
 
 def test_only_folders_named_normal_and_abnormal_label_their_photos(workspace, tmp_path):
-    names = ["Normal/a.png", "ABNORMAL/monday/b.png", "positive/c.png", "d.png", "abnormal/normal/e.png"]
+    names = ["Normal/a.png", "ABNORMAL/monday/b.png", "positive/c.png", "d.png", "ABNORMAL/normal/e.png"]
     folder = write_tiny(tmp_path / "lab", names)
     assert {"positive", "monday"} <= set(folders_to_ask_about(find_sources([folder]).sources))
     report = bring(workspace, folder)
