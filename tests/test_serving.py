@@ -1,6 +1,7 @@
 """However the app is started, it serves this computer alone."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from labeltool.resources import FOLDER_VARIABLE, PACKAGE
 from labeltool.store import photos
-from tests.serving import App, eventually, launch_chromium
+from tests.serving import LABELTOOL, App, eventually, launch_chromium
 from tests.specimens import add, verdict_of
 
 CHECKOUT = PACKAGE.parent
@@ -88,3 +89,17 @@ def test_an_installed_copy_runs_the_demo_outside_the_checkout(route, tmp_path):
         page.goto(f"{app.url}/capture")
         expect(page.locator(".states")).to_contain_text("not yet validated", timeout=120_000)
     assert (tmp_path / "labeltool-demo" / "cartridge" / "labeltool.db").is_file()
+
+
+@pytest.mark.parametrize("options", [[], ["--no-browser"]])
+def test_it_says_where_it_is_and_opens_the_browser_unless_told_not_to(tmp_path, options):
+    opened, browser = tmp_path / "opened", tmp_path / "browser"
+    browser.write_text(f'#!/bin/sh\necho "$1" > "{opened}"\n')
+    browser.chmod(0o755)
+    desktop = {"DISPLAY": ":99", "BROWSER": str(browser)}
+    with App([*LABELTOOL, "-w", tmp_path / "new", "serve", "--port", "{port}", *options], tmp_path, desktop) as app:
+        assert options or eventually(lambda: opened.exists() and opened.read_text(), 30) == f"{app.url}\n"
+        assert opened.exists() == (not options)
+        assert f"labeltool is at {app.url} " in app.log.read_text() and "Streamlit" not in app.log.read_text()
+        app.process.send_signal(signal.SIGINT)
+        assert (app.process.wait(60), len(app.log.read_text().splitlines())) == (0, 1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import runpy
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -36,7 +37,7 @@ def demo(context: click.Context, profile: str, port: int | None, no_browser: boo
     named = context.find_root().get_parameter_source("workspace") == click.core.ParameterSource.COMMANDLINE
     with progress_bar() as progress:
         workspace = open_demo(context.obj if named else Path("labeltool-demo", profile), profile, progress)
-    say(f"The demo is kept in {workspace.folder}. Press Ctrl+C to stop.")
+    say(f"The demo is kept in {workspace.folder}.")
     _run_app(workspace.folder, port, no_browser)
 
 
@@ -101,7 +102,7 @@ def _network_options(host: str, certificate: Path | None, key: Path | None) -> l
         f"--server.sslCertFile={identity.certificate}",
         f"--server.sslKeyFile={identity.key}",
         "--server.allowedHosts=*",  # TLS binds the name, and the guard checks the rest.
-        f"--browser.serverAddress={network.names_of(host)[0]}",  # Or Streamlit would ask the internet for one.
+        f"--browser.serverAddress={network.names_of(host)[0]}",
     ]
 
 
@@ -122,4 +123,5 @@ def _run_app(folder: Path, port: int | None, no_browser: bool, *options: str) ->
     sys.argv = ["streamlit", "run", str(PACKAGE / "app.py"), *options]
     sys.argv += ["--server.headless=true"] if no_browser else []
     sys.argv += [f"--server.port={port}"] if port else []
+    signal.signal(signal.SIGINT, lambda *_: sys.exit())  # Uvicorn stops, then passes Ctrl+C on. It is no failure.
     runpy.run_module("streamlit", run_name="__main__")

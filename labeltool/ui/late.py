@@ -8,6 +8,8 @@ from importlib import import_module
 
 from starlette.types import Receive, Scope, Send
 
+from labeltool.ui.greeting import greet
+
 FOR_THE_START_PAGE = ("ui.widgets", "ui.session", "workflow.retrain")
 HEAD_START_S = 1.5
 """For the first page, which the worker and the rig would slow as they load. Whatever needs them sooner starts them."""
@@ -16,6 +18,7 @@ HEAD_START_S = 1.5
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
     sys.setswitchinterval(0.0005)  # At Python's 5 ms, one busy thread holds up every step of every request.
+    greet()
     stopped = threading.Event()
     threading.Thread(target=_do_chores, args=[stopped], daemon=True).start()
     yield
