@@ -21,12 +21,13 @@ from tests.specimens import say, specimen_of, verdict_of
 
 # All in one task of the page, so that a busy computer cannot change the scanner's pace, unless the page is to `draw`.
 SCANNER = """async ([text, gapMs, draw]) => {
-    let target = document.activeElement, unheard;
-    while (target.shadowRoot?.activeElement) target = target.shadowRoot.activeElement;
+    let unheard;
     const start = performance.now();
     for (const [index, key] of [...text, "Enter", "Enter"].entries()) {
         const event = new KeyboardEvent("keydown", {key, bubbles: true, composed: true, cancelable: true});
         while (performance.now() < start + index * gapMs) if (draw) await new Promise(requestAnimationFrame);
+        let target = document.activeElement; // An earlier key may have moved the focus.
+        while (target.shadowRoot?.activeElement) target = target.shadowRoot.activeElement;
         unheard = target.dispatchEvent(Object.defineProperty(event, "timeStamp", {value: start + index * gapMs}));
     }
     return unheard;
