@@ -170,6 +170,8 @@ class Profile(Section):
     """The chart's colours are made up, as the built-in ones are."""
     patches: tuple[Box, ...] = ()
     pads: tuple[Pad, ...] = ()
+    blank: Box | None = None
+    """A wetted area with no reagent, which shows the sample's own colour."""
     align: bool = False
     """For parts: find the one long part in the photo, and lay it level."""
     aspect: Annotated[float, Field(ge=1 / 20, le=20)] | None = None
@@ -209,6 +211,8 @@ class Profile(Section):
                 raise ValueError(f"pad {pad.name} has no levels; give levels to every pad or to none")
         if self.patches and self.reference is None and not self.pads:
             raise ValueError("patches need a reference photo, or pads to go with; add either, or remove them")
+        if self.blank and not self.pads:
+            raise ValueError("a blank needs pads to go with; add them, or remove it")
         return self
 
     @property

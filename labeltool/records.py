@@ -130,6 +130,8 @@ class Example:
     """Shared by the views of one specimen. If that is abnormal, some of its views may still be sound."""
     marked: NDArray[np.bool_] | None = None
     """(height, width): where the person boxed a defect."""
+    measured: dict[str, float] = field(default_factory=dict)
+    """True values by pad name, in the units of the levels' own values."""
 
 
 class Course(Record):
@@ -216,6 +218,8 @@ class Answer(Record):
     """`reread` asks for a new blind reading of a test photo."""
     verdict: Verdict | None = None
     levels: dict[str, str] = {}
+    measured: dict[str, float] = {}
+    """True values from a meter or an analyser, by pad name."""
     marks: tuple[Mark, ...] = Field(default=(), max_length=100)
     shown_version: str | None = Field(default=None, max_length=64)
     """The model version whose prediction was on screen. None is a blind reading."""

@@ -89,6 +89,7 @@ class Classroom:
                     abnormal=label.verdict == Verdict.ABNORMAL,
                     family=specimen.family,
                     levels=label.levels,
+                    measured=label.measured,
                     specimen=label.id,
                     marked=marked_area(seen, boxes, pixels.shape[:2]) if boxes else None,
                 )

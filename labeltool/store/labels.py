@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from labeltool.records import Answer, Label, Photo, now
 from labeltool.store.workspace import Workspace
 
-JSON_COLUMNS = ("levels", "marks")
+JSON_COLUMNS = ("levels", "measured", "marks")
 COUNTING = """(
     SELECT id, verdict FROM standing_labels
     WHERE specimen_id = specimens.id AND action = 'verdict' AND source != 'second'
