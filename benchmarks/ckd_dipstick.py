@@ -7,9 +7,12 @@ located counts as wrong. A photo with a problem is scored like any other.
 
 import argparse
 import csv
+import json
 import os
-from collections.abc import Sequence
+import shutil
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +27,8 @@ from labeltool.vision.prepare import Preparer
 
 REFERENCE = "dip_013"
 ROWS = ("urobilinogen", "glucose", "bilirubin", "ketones", "sg", "blood", "ph", "protein", "nitrite", "leukocytes")
+NORMAL = {"urobilinogen": (0, 1), "sg": (0, 1, 2, 3), "ph": (0, 1, 2, 3, 4), "protein": (0, 1)}
+"""Positions in a row that count as normal here. In the other rows, only the first does."""
 TARGETS = {"exact": 0.93, "within_one": 0.995}
 
 
@@ -50,12 +55,69 @@ def measure(data: Path, *, reference: str = REFERENCE, half: Sequence[str] = ROW
 
 
 def read_swatches(folder: Path, photo: str) -> list[Swatch]:
-    with (folder / "patches.csv").open(encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.DictReader(file) if row["kind"] == "swatch" and Path(row["file"]).stem == photo]
-    swatches = [
-        Swatch(r["analyte"], int(r["level"]) - 1, (int(r["x"]), int(r["y"]), int(r["w"]), int(r["h"]))) for r in rows
-    ]
+    swatches = [Swatch(row["analyte"], int(row["level"]) - 1, _box(row)) for row in _rows(folder, photo, "swatch")]
     return sorted(swatches, key=lambda swatch: (ROWS.index(swatch.row), swatch.position))
+
+
+def read_pads(folder: Path, photo: str) -> dict[str, Box]:
+    """The source's boxes of the strip's real pads, by row."""
+    return {row["analyte"]: _box(row) for row in _rows(folder, photo, "pad")}
+
+
+def _rows(folder: Path, photo: str, kind: str) -> list[dict[str, str]]:
+    return [
+        row for row in _table(folder / "patches.csv") if row["kind"] == kind and row["file"] == f"images/{photo}.jpg"
+    ]
+
+
+@cache
+def _table(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def _box(row: dict[str, str]) -> Box:
+    return int(row["x"]), int(row["y"]), int(row["w"]), int(row["h"])
+
+
+def strip_profile(data: Path, reference: str = REFERENCE, pads: Mapping[str, Box] | None = None) -> Profile:
+    """The ten real pads, each with its row of the printed chart. The first and last swatch of each row are patches.
+
+    Levels are named as printed. `pads` are boxes to use in place of the source's.
+    """
+    folder = data / "ckd-dipstick"
+    rgb, boxes = decode((folder / "images" / f"{reference}.jpg").read_bytes()), pads or read_pads(folder, reference)
+    printed = {(row["analyte"], int(row["level"]) - 1): row["value"] for row in _table(folder / "chart.csv")}
+    swatches = read_swatches(folder, reference)
+    rows = {name: [swatch for swatch in swatches if swatch.row == name] for name in ROWS}
+
+    def level(swatch: Swatch) -> Level:
+        normal = swatch.position in NORMAL.get(swatch.row, (0,))
+        return Level(name=printed[swatch.row, swatch.position], colour=_colour(rgb, swatch.box), normal=normal)
+
+    return Profile(
+        kind="cartridge",
+        name="Urine dipstick",
+        reference="reference.jpg",
+        patches=tuple(row[end].box for name, row in rows.items() for end in (0, 3 if name == "blood" else -1)),
+        pads=tuple(Pad(name=name, box=boxes[name], levels=tuple(map(level, row))) for name, row in rows.items()),
+    )
+
+
+def write_profile(data: Path, folder: Path, reference: str = REFERENCE) -> Path:
+    """Write `strip_profile` and its reference photo into a folder, for `labeltool init --profile`."""
+    profile = strip_profile(data, reference)
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(data / "ckd-dipstick" / "images" / f"{reference}.jpg", folder / "reference.jpg")
+    path = folder / "profile.toml"
+    fields = profile.model_dump(mode="json", exclude_defaults=True)
+    path.write_text("".join(f"{key} = {_toml(value)}\n" for key, value in fields.items()), encoding="utf-8")
+    return path
+
+
+def _toml(value: object) -> str:
+    """An inline table differs from JSON only in its equals signs."""
+    return json.dumps(value, separators=(", ", " = "))
 
 
 def profile_of(reference: Rgb, swatches: Sequence[Swatch], patches: Sequence[Box]) -> Profile:

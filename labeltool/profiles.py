@@ -42,6 +42,9 @@ Name = Annotated[str, Field(min_length=1, max_length=200)]
 TABLE_COLUMNS = ("file", "label", "split", "specimen", "group", "verdict", "score", "person", "labelled_at", "sha256")
 """Columns that stand beside the pads' own in tables, so no pad can take their names."""
 
+VALUE_SUFFIX = " value"
+"""After a pad's name, it names the column of that pad's measured values."""
+
 MOST_BOXES, MOST_LEVELS, MAX_FILE_BYTES = 200, 50, 1_000_000
 _USE_SLASHES = "write / in place of each backslash"
 
@@ -239,9 +242,20 @@ def fault_of_new(profile: Profile) -> str | None:
     for pad, other in permutations(profile.pads, 2):
         if _centred_in(pad.box, other.box):
             return f"pads {pad.name} and {other.name} lie on one another; give each its own box"
+        if pad.name.casefold() == f"{other.name}{VALUE_SUFFIX}".casefold():
+            return f"{pad.name} is the table column for the measured values of pad {other.name}; rename either pad"
     for pad, (number, patch) in product(profile.pads, enumerate(profile.patches, 1)):
         if _centred_in(patch, pad.box):
             return f"patch {number} lies on pad {pad.name}, and would cancel its colour; move it off the pads"
+    return _fault_of_blank(profile.blank, profile) if profile.blank else None
+
+
+def _fault_of_blank(blank: Box, profile: Profile) -> str | None:
+    others = {f"pad {pad.name}": pad.box for pad in profile.pads}
+    others |= {f"patch {number}": box for number, box in enumerate(profile.patches, 1)}
+    for name, box in others.items():
+        if _centred_in(blank, box) or _centred_in(box, blank):
+            return f"the blank lies on {name}; move it to a wetted area with no reagent"
     return None
 
 

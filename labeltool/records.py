@@ -109,7 +109,8 @@ class Prepared:
     """What a model sees of a photo."""
 
     pixels: Rgb
-    """Of one size for a profile. With pads: a colour-corrected square tile of each pad's centre, left to right."""
+    """Of one size for a profile. With pads: a colour-corrected square tile of each pad's centre, left to right.
+    Bands under the tiles show any patches that could not be corrected for, and then any blank."""
     regions: tuple[Region, ...]
     """One a pad, or one for the whole photo. Empty if nothing was located, and then the pixels mean nothing."""
     problem: str | None = None

@@ -53,6 +53,8 @@ def _light_and_focus(whole: Rgb) -> list[float]:
 
 def _colours(pixels: Rgb, pads: int) -> NDArray[np.float64]:
     """(cells, 3): of each pad, or of a grid too coarse to show a defect."""
+    if pads:  # Any rows under the tiles show patches or the blank.
+        pixels = pixels[: pixels.shape[1] // pads]
     return to_lab(geometry.resize(pixels, (pads, 1) if pads else (CELLS, CELLS)).astype(float)).reshape(-1, 3)
 
 

@@ -3,6 +3,8 @@
 Where there is a reference photo, the limits are relative to it, so they suit any cartridge and rig.
 """
 
+import re
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -30,13 +32,44 @@ MISSING = "The {} pad looks blank or missing. Check the cartridge and capture ag
 UNEVEN = "The {} pad is patchy or out of place. Seat the cartridge, clear the view and capture again."
 GLARE = "Glare on the {} pad. Tilt the cartridge or the lamp and capture again."
 GLARE_SOMEWHERE = "Glare on a pad. Tilt the cartridge or the lamp and capture again."
+NO_STRIP = "The strip was not found. Lay it flat and straight, where it lay at set-up, and capture again."
+GLARE_ON_BLANK = "Glare on the blank. Tilt the cartridge or the lamp and capture again."
+UNEVEN_BLANK = "The blank is patchy or out of place. Check that it is wetted and in its place, and capture again."
 NO_PART = "No part was found. Put one part on a plain background that contrasts with it."
 CUT_OFF = "The part runs off the edge of the photo. Move it towards the middle."
 TWO_PARTS = "There is more than one part in the photo. Photograph one at a time."
 
+CAUSES = {
+    "Cartridge not found": (NO_CARTRIDGE, BLANK),
+    "Strip not found": (NO_STRIP,),
+    "Blurred": (BLURRED,),
+    "Too dark": (TOO_DARK,),
+    "Too bright": (TOO_BRIGHT,),
+    "Colour cast": (WRONG_LIGHT,),
+    "Colour patches look wrong": (WRONG_PATCHES,),
+    "Too small": (TOO_SMALL, TOO_FAR),
+    "Out of view": (OUT_OF_VIEW, CUT_OFF),
+    "Pad covered": (COVERED,),
+    "Pad missing": (MISSING,),
+    "Pad patchy or out of place": (UNEVEN,),
+    "Blank patchy or out of place": (UNEVEN_BLANK,),
+    "Glare": (GLARE, GLARE_SOMEWHERE, GLARE_ON_BLANK),
+    "Part not found": (NO_PART,),
+    "More than one part": (TWO_PARTS,),
+}
+"""Every message above, under a few words by which to count photos."""
+
 _CLIPPED = 251
 _BLUR = 2.0
 """The most blur beyond the reference's own, as a Gaussian's standard deviation in pixels of the straightened view."""
+
+
+def cause_of(message: str) -> str | None:
+    """Name a problem's cause in a few words, such as "Glare". None if no check of a photo gives this message."""
+    for cause, templates in CAUSES.items():
+        if any(re.fullmatch(".+".join(map(re.escape, each.split("{}"))), message, re.DOTALL) for each in templates):
+            return cause
+    return None
 
 
 def check_unaligned(rgb: Rgb) -> str | None:
@@ -96,7 +129,7 @@ class SceneChecks:
         The edges of a pad that has slipped have moved with it, so they say nothing.
         """
         edges = cv2.dilate(_edges(view), np.ones((5, 5), np.uint8))
-        for pad, rim, moved in zip(pads, self._rims, slipped, strict=True):
+        for pad, rim, moved in zip(pads, self._rims, slipped, strict=False):  # The blank comes last.
             kept = [(edges.flat[side] > 0.25 * self._edges.flat[side]).mean() for side in rim]
             if not moved and len(kept) >= 2 and max(kept) < 0.6:
                 return COVERED.format(pad.name)
@@ -134,19 +167,34 @@ def check_place(pad: Pad, tile: Rgb, backgrounds: Floats) -> str | None:
 
 def check_glare(pad: Pad, tile: Rgb) -> str | None:
     """On a tile as photographed. Glare adds white, which lifts even the pad's weakest channel."""
-    low, middle, spot = np.percentile(cv2.blur(_floor(tile), (5, 5)), (15, 50, 96))
     palest = max((min(level.rgb) for level in pad.levels), default=0)
+    return GLARE.format(pad.name) if _is_glared(tile, palest) else None
+
+
+def check_blank(tile: Rgb) -> str | None:
+    """On the blank's tile as photographed. A clear sample leaves it white, so only a spot counts as glare."""
+    if _is_glared(tile, int(typical(tile[None]).min())):
+        return GLARE_ON_BLANK
+    return UNEVEN_BLANK if _is_patchy(tile) else None
+
+
+def _is_glared(tile: Rgb, palest: int) -> bool:
+    low, middle, spot = np.percentile(cv2.blur(_floor(tile), (5, 5)), (15, 50, 96))
     # A spot may fill most of the tile, but if the chart has colours as pale, the rest may just be dark specks.
     base = low if spot > palest + 20 else middle
     burnt = spot > _CLIPPED + 1 and palest < _CLIPPED - 4
-    return GLARE.format(pad.name) if burnt or spot - base > max(20, 0.35 * (255 - base)) else None
+    return bool(burnt or spot - base > max(20, 0.35 * (255 - base)))
+
+
+def _is_patchy(tile: Rgb) -> bool:
+    cells = to_lab(geometry.resize(tile, (4, 4)).astype(float))
+    return bool((np.linalg.norm(cells - to_lab(typical(tile[None])), axis=2) > 25).mean() > 0.2)
 
 
 def check_colour(pad: Pad, tile: Rgb, backgrounds: Floats) -> str | None:
     """On a corrected tile. `backgrounds` are (n, 3) CIELAB colours that would show if the pad were not there."""
-    cells = to_lab(geometry.resize(tile, (4, 4)).astype(float))
     colour = to_lab(typical(tile[None]))
-    if (np.linalg.norm(cells - colour, axis=2) > 25).mean() > 0.2:
+    if _is_patchy(tile):
         return UNEVEN.format(pad.name)
     if pad.levels and np.linalg.norm(backgrounds - colour, axis=1).min() < 12:
         chart = to_lab(np.array([level.rgb for level in pad.levels], float))

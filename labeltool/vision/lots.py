@@ -14,7 +14,7 @@ def as_on_chart(prepared: Prepared, profile: Profile, chart: LotChart | None) ->
         return prepared
     tiles = np.split(prepared.pixels.astype(float), len(profile.pads), axis=1)
     for pad, tile in zip(profile.pads, tiles, strict=True):
-        square = tile[: tile.shape[1]]  # Any rows below it show patches, which no lot changes.
+        square = tile[: tile.shape[1]]  # Any rows below it show patches or the blank, which no lot changes.
         own = np.array([rgb_of(colour) for colour in chart[pad.name]])
         nearness = 1 / (((np.median(square, axis=(0, 1)) - own) ** 2).sum(axis=1) + 1)
         square += np.average([level.rgb for level in pad.levels] - own, axis=0, weights=nearness)

@@ -11,16 +11,17 @@ from labeltool.profiles import Profile
 from labeltool.records import Prepared, Region, Rgb
 from labeltool.vision import checks, geometry, parts, settle
 from labeltool.vision.align import Aligner, Pose
-from labeltool.vision.colour import Correction, Shading, colours_in, fit_correction, to_lab
+from labeltool.vision.colour import Correction, Shading, colours_in, fit_correction, to_lab, typical
 from labeltool.vision.decode import decode
 from labeltool.vision.geometry import Floats, Quads, size_of
 
-REVISION = 3
+REVISION = 4
 """Goes up whenever the same photo would be prepared differently, so that caches can tell."""
 
 TILE = 32
 STRIP = 4
-"""With patches but no reference photo, a row of squares this tall under each tile shows the patches nearest to it."""
+"""The height of a band under the tiles. With patches but no reference photo, the first band is a row of squares that
+show the patches nearest to each tile. With a blank, the last band is filled with its colour."""
 WHOLE = 96
 GREYED = 128
 
@@ -37,6 +38,7 @@ class Preparer:
         self._profile = profile
         self._pads = geometry.quads_of(pad.box for pad in profile.pads)
         self._patches = geometry.quads_of(() if profile.reference else profile.patches)
+        self._blank = _blank_of(profile)
         self._scene = None if reference is None else _Scene(profile, decode(reference))
 
     @property
@@ -44,9 +46,8 @@ class Preparer:
         """The height and width of `Prepared.pixels`."""
         if self._profile.kind == "part":
             return parts.size_for(self._profile)[::-1]
-        return (
-            (TILE + STRIP * bool(len(self._patches)), TILE * len(self._pads)) if self._profile.pads else (WHOLE, WHOLE)
-        )
+        bands = bool(len(self._patches)) + len(self._blank)
+        return (TILE + STRIP * bands, TILE * len(self._pads)) if self._profile.pads else (WHOLE, WHOLE)
 
     def prepare(self, data: bytes) -> Prepared:
         """Raises `BadPhotoError` if the bytes do not decode. Any other fault is the result's `problem`."""
@@ -76,15 +77,20 @@ class Preparer:
         return tuple(_fractions(quad, rgb) for quad in quads)
 
     def _by_boxes(self, rgb: Rgb) -> Prepared:
-        names = [f"the {pad.name} pad" for pad in self._profile.pads] + ["a colour patch"] * len(self._patches)
-        for name, quad in zip(names, np.concatenate([self._pads, self._patches]), strict=True):
+        quads = np.concatenate([self._pads, self._blank, self._patches])
+        for name, quad in zip(_box_names(self._profile), quads, strict=False):
             if not geometry.inside(quad, size_of(rgb)).all():
                 return self._lost(checks.TOO_SMALL.format(name))
         centres = geometry.scaled(self._pads, settle.CENTRE)
         tiles = geometry.cut_all(rgb, centres, TILE)
         glare = _first(map(checks.check_glare, self._profile.pads, tiles))
         seen = _prepared(tiles, centres, rgb, checks.check_unaligned(rgb) or glare)
-        return replace(seen, pixels=np.vstack([seen.pixels, self._strip(rgb)])) if len(self._patches) else seen
+        if len(self._patches):
+            seen = replace(seen, pixels=np.vstack([seen.pixels, self._strip(rgb)]))
+        if len(self._blank):
+            tile = geometry.cut(rgb, geometry.scaled(self._blank[0], settle.CENTRE), (TILE, TILE))
+            seen = _with_blank(seen, tile, checks.check_blank(tile))
+        return seen
 
     def _strip(self, rgb: Rgb) -> Rgb:
         """Nothing says what colour the patches should be, so the model is shown them. Too few repeat."""
@@ -121,10 +127,11 @@ class _Scene:
         self._outline = geometry.outline(size_of(reference))
         self._pads = geometry.quads_of(pad.box for pad in profile.pads)
         self._patches = geometry.quads_of(profile.patches)
-        self.aligner = Aligner(reference, self._pads, self._patches)
-        view, pads = self.aligner.view, self.aligner.in_view(self._pads)
+        self._wetted = np.concatenate([self._pads, _blank_of(profile)])
+        self.aligner = Aligner(reference, self._wetted, self._patches)
+        view, pads = self.aligner.view, self.aligner.in_view(self._wetted)
         self._checks = checks.SceneChecks(view, pads, self.aligner.scale, corrected=bool(profile.patches))
-        self._housings = [settle.housing_beside(reference, quad) for quad in self._pads]
+        self._housings = [settle.housing_beside(reference, quad) for quad in self._wetted]
         background = checks.background_of(reference)
         self._backgrounds = [np.vstack([background, settle.unlike_pad(housing)]) for housing in self._housings]
         if profile.patches:
@@ -155,7 +162,7 @@ class _Scene:
         return _prepared(light.correct(seen, 0)[None], whole, rgb, problem or checks.check_spots(seen))
 
     def _prepare_pads(self, rgb: Rgb, pose: Pose, light: _Light, problem: str | None) -> Prepared:
-        pads, boxes = self._profile.pads, pose.place(self._pads)
+        pads, boxes = self._profile.pads, pose.place(self._wetted)
         slips = np.array([self._slip(rgb, box, light, index) for index, box in enumerate(boxes)])
         centres = np.array([settle.part_of(box, slip, settle.CENTRE) for box, slip in zip(boxes, slips, strict=True)])
         seen = geometry.cut_all(rgb, centres, TILE)
@@ -167,7 +174,8 @@ class _Scene:
             or self._checks.cover(pose.view, pads, [bool(slip.any()) for slip in slips])
             or _first(map(checks.check_colour, pads, tiles, self._backgrounds))
         )
-        return _prepared(tiles, centres, rgb, problem)
+        prepared = _prepared(tiles[: len(pads)], centres[: len(pads)], rgb, problem)
+        return _with_blank(prepared, tiles[-1], checks.check_blank(seen[-1])) if self._profile.blank else prepared
 
     def _zoom(self, pose: Pose) -> float:
         return float(geometry.sides(pose.place(self._outline)).sum() / geometry.sides(self._outline).sum())
@@ -177,7 +185,7 @@ class _Scene:
             return _Light(np.ones(0))
         shades = self._shading.measure(pose.view)
         seen = _patch_colours(rgb, pose.place(self._patches))
-        correction = fit_correction(seen / (255 * shades[len(self._pads) :, None]), self._true / 255)
+        correction = fit_correction(seen / (255 * shades[len(self._wetted) :, None]), self._true / 255)
         problem = checks.check_patches(seen, self._true, correction)
         return _Light(shades if self._profile.pads else np.ones(1), correction, problem)
 
@@ -187,10 +195,10 @@ class _Scene:
 
     def _scene_problems(self, rgb: Rgb, pose: Pose) -> Iterator[str | None]:
         """Causes come before their effects: a tiny cartridge looks blurred too."""
-        names = [f"The {pad.name} pad" for pad in self._profile.pads] + ["A colour patch"] * len(self._patches)
-        for name, box in zip(names, pose.place(np.concatenate([self._pads, self._patches])), strict=True):
+        boxes = pose.place(np.concatenate([self._wetted, self._patches]))
+        for name, box in zip(_box_names(self._profile), boxes, strict=True):
             if not geometry.inside(geometry.scaled(box, settle.CENTRE), size_of(rgb)).all():
-                yield checks.OUT_OF_VIEW.format(name)
+                yield checks.OUT_OF_VIEW.format(name[0].upper() + name[1:])
         yield self._checks.exposure(pose.view)
         if self._zoom(pose) < self._detail / 4:
             yield checks.TOO_FAR
@@ -201,9 +209,25 @@ def _first(problems: Iterable[str | None]) -> str | None:
     return next(filter(None, problems), None)
 
 
+def _blank_of(profile: Profile) -> Quads:
+    return geometry.quads_of([profile.blank] if profile.blank else [])
+
+
+def _box_names(profile: Profile) -> list[str]:
+    """Of the pads, the blank and the patches, in that order."""
+    pads = [f"the {pad.name} pad" for pad in profile.pads]
+    return pads + ["the blank"] * bool(profile.blank) + ["a colour patch"] * len(profile.patches)
+
+
+def _with_blank(seen: Prepared, tile: Rgb, problem: str | None) -> Prepared:
+    band = np.full((STRIP, seen.pixels.shape[1], 3), np.rint(typical(tile[None])), np.uint8)
+    return replace(seen, pixels=np.vstack([seen.pixels, band]), problem=seen.problem or problem)
+
+
 def _refuse_stray_boxes(profile: Profile, size: tuple[int, int]) -> None:
     boxes = {f"pad {pad.name}": pad.box for pad in profile.pads}
     boxes |= {f"patch {number}": box for number, box in enumerate(profile.patches, 1)}
+    boxes |= {"the blank": profile.blank} if profile.blank else {}
     for name, box in boxes.items():
         if not geometry.inside(geometry.quads_of([box]), size).all():
             raise LabeltoolError(

@@ -182,3 +182,10 @@ def test_bytes_that_are_no_photo_are_refused(preparer):
 def test_a_box_outside_the_reference_is_refused_by_name():
     with pytest.raises(LabeltoolError, match=r"pad OX.*outside the reference photo, which is 700 x 720"):
         Preparer(PROFILE, encode_png(decode(REFERENCE)[:, :700]))
+
+
+def test_every_problem_has_a_short_cause():
+    messages = [text for name, text in vars(checks).items() if name.isupper() and isinstance(text, str)]
+    assert all(checks.cause_of(message.format("pH (new)")) for message in messages)
+    assert checks.cause_of(checks.GLARE.format("blank")) == "Glare"
+    assert checks.cause_of("The pH pad is off the chart.") is None

@@ -11,6 +11,7 @@ from labeltool.records import Attribution, Label, Photo, Prepared, Reading, Reco
 from labeltool.vision import checks, overlay
 from labeltool.vision.foreground import foreground
 from labeltool.vision.parts import marked_area
+from labeltool.vision.prepare import STRIP
 
 ON_TARGET = 0.5
 """The least share of the evidence that must lie where it should."""
@@ -32,7 +33,12 @@ def audit(
     if overlay.is_empty(found):
         return Evidence(sentence=f"{said} The map is empty: nothing stands out as abnormal.", shares={})
     weights = found.values.clip(0) / found.values.clip(0).sum()
-    if profile.pads:
+    on_blank = float(weights[-STRIP:].sum()) if profile.blank else 0
+    if on_blank > 1 - ON_TARGET:
+        shares, where = {"blank": on_blank}, f"{on_blank:.0%} of the evidence is on the blank."
+        astray: str | None = "that is the sample's own colour, not a pad's"
+    elif profile.pads:
+        weights = weights[:-STRIP] if profile.blank else weights
         shares, where, astray = _on_pads(profile.pads, weights, seen, reading, label)
     else:
         boxes = [mark.box for mark in label.marks if mark.photo_id == photo.id] if label else []
