@@ -33,6 +33,10 @@ class Network(nn.Module, ABC):
     """Set by `fit`, in networks that train by epochs."""
     held_out: NDArray[np.float32] | None = None
     """Set by `fit`: each example's logit from a model that never saw its family's labels. NaN where there is none."""
+    spare = 0.0
+    """While abnormal labels are few, the share of normal photos that are left to a person, to be safe from misses."""
+    quick = True
+    """It can be fitted again several times over, to judge its own training photos."""
     at_once = BATCH
     """Pictures whose gradients fit in memory together."""
     most_ig_steps = 1536

@@ -101,7 +101,7 @@ def _taught(
     views = pd.DataFrame({"logit": logits, "abnormal": [one.example.abnormal for one in lessons]}).dropna()
     worst = views.groupby(lambda row: lessons[row].label.id).max()
     slope = fit_slope(worst.logit.to_numpy(), worst.abnormal.to_numpy(bool))
-    band = unsure_band(slope * worst.logit.to_numpy(), worst.abnormal.to_numpy(bool), miss_rate)
+    band = unsure_band(slope * worst.logit.to_numpy(), worst.abnormal.to_numpy(bool), miss_rate, spare=network.spare)
     said = {"spoiled": spoiled, "unsure_between": band, "miss_rate": miss_rate}
     draft = _draft(classroom, versions.next_name(workspace), network, lessons, slope=slope, **said)
     scores = {lessons[row].photo.id: probability(slope * logit) for row, logit in views.logit.items()}

@@ -6,6 +6,8 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit
 
 NARROWEST_BAND = (0.3, 0.7)
+PLAINLY_NORMAL = 0.01
+"""A score under this is never made unsure just to be on the safe side."""
 SLOPE_DOUBT = 0.5
 """The spread of the slope's logarithm before any label, so that a handful of labels cannot move it far."""
 
@@ -20,14 +22,23 @@ def fit_slope(logits: NDArray[np.floating], abnormal: NDArray[np.bool_]) -> floa
     return round(float(np.exp(minimize_scalar(cost, bounds=(-4, 1), method="bounded").x)), 3)
 
 
-def unsure_band(logits: NDArray[np.floating], abnormal: NDArray[np.bool_], miss_rate: float) -> tuple[float, float]:
+def unsure_band(
+    logits: NDArray[np.floating], abnormal: NDArray[np.bool_], miss_rate: float, *, spare: float = 0
+) -> tuple[float, float]:
     """Widen the band downwards until at most `miss_rate` of abnormals score below it. The logits are calibrated.
 
     That must hold for the abnormals that the scores themselves expect, and, once there are enough to allow one miss,
     for those that are labelled so. Until then one wrong label would make nearly every photo unsure.
+
+    A few abnormals do not show how low the next may score. So the band also takes in the highest scoring `spare` share
+    of the normals, which shrinks once the abnormals are enough to allow two misses.
     """
     scores = np.sort(expit(logits))
     expected = scores[scores.cumsum() > miss_rate * scores.sum()][:1]
     allowed = int(miss_rate * abnormal.sum())
     counted = np.sort(expit(logits[abnormal]))[allowed : allowed + bool(allowed)]
-    return float(min([NARROWEST_BAND[0], *expected, *counted])), NARROWEST_BAND[1]
+    edges = [NARROWEST_BAND[0], *expected, *counted]
+    if spare and not abnormal.all():
+        share = spare / max(1, miss_rate * abnormal.sum() / 2)
+        edges.append(max(expit(np.quantile(logits[~abnormal], 1 - share)), PLAINLY_NORMAL))
+    return float(min(edges)), NARROWEST_BAND[1]

@@ -34,3 +34,14 @@ def test_the_band_holds_the_miss_rate_on_new_photos(seed, miss_rate, spread):
 def test_one_wrong_label_among_few_does_not_make_everything_unsure():
     logits = np.r_[np.full(12, -6.0), np.full(10, 6.0)]
     assert unsure_band(logits, np.arange(22) >= 11, 0.05) == NARROWEST_BAND
+
+
+def test_the_spare_share_of_normals_shrinks_as_abnormals_are_labelled_and_spares_the_plainly_normal():
+    def unsure_normals(normal, abnormals):
+        logits = np.r_[normal, np.full(abnormals, 9.0)]
+        low, _ = unsure_band(logits, np.arange(len(logits)) >= len(normal), 0.05, spare=0.3)
+        return (expit(normal) >= low).mean()
+
+    near = np.linspace(-5, -3, 100)
+    assert [unsure_normals(near, count) for count in (20, 40, 120)] == [0.3, 0.3, 0.1]
+    assert unsure_normals(near - 3, 20) == 0

@@ -19,6 +19,7 @@ class PatchModel(Network):
     input_name = "the backbone's patch features"
     evidence_name = "each patch's evidence of a defect"
     baseline_name = "the nearest normal patches"
+    spare = 0.3
     at_once = 6
     most_ig_steps = 96
 
