@@ -56,9 +56,18 @@ class Lab:
         sources = find_sources(places).sources
         return importing.import_photos(self._workspace, sources, table, meanings=meanings_of(folders or {}))
 
-    def label(self, photo: Place, verdict: str, *, levels: Mapping[str, object] | None = None) -> None:
-        """Label or correct a photo, named by its `file` or `sha256` in `labels()`, or by a path to the same file."""
-        label_by_name.record(self._workspace, str(photo), verdict, levels or {})
+    def label(
+        self,
+        photo: Place,
+        verdict: str,
+        levels: Mapping[str, object] | None = None,
+        values: Mapping[str, object] | None = None,
+    ) -> None:
+        """Label or correct a photo, named by its `file` or `sha256` in `labels()`, or by a path to the same file.
+
+        `values` are true values from a meter or an analyser, by pad name, as `{"pH": 5.62}`.
+        """
+        label_by_name.record(self._workspace, str(photo), verdict, levels or {}, values or {})
 
     def labels(self) -> pd.DataFrame:
         """A row a photo, with the columns of an export."""

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from labeltool.errors import LabeltoolError, StoreError
+from labeltool.profiles import Profile
 from labeltool.records import Answer, Specimen, Verdict
 from labeltool.store import labels, opinions, photos, rules, specimens
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import rights
+from labeltool.workflow import rights, values
 
 
 def record(workspace: Workspace, answer: Answer) -> None:
@@ -16,7 +17,7 @@ def record(workspace: Workspace, answer: Answer) -> None:
             specimen = specimens.get(workspace, photos.get(workspace, answer.photo_id).specimen_id)
             rights.check_answer(workspace, specimen, answer)
             _check(workspace, specimen, answer)
-            labels.add(workspace, answer)
+            labels.add(workspace, _with_earlier_values(workspace, specimen, answer))
             if answer.verdict and answer.source != "second":
                 labels.set_unseen(workspace, specimen.photos, unseen=False)
             opinions.note(workspace, specimen.id, rules.load(workspace).second_opinions)
@@ -36,6 +37,26 @@ def record_all(workspace: Workspace, answers: Sequence[Answer]) -> dict[str, str
     return refused
 
 
+def _with_earlier_values(workspace: Workspace, specimen: Specimen, answer: Answer) -> Answer:
+    """An answer that is silent about values, as a blind reading is, keeps those that the specimen has."""
+    if not answer.verdict or answer.source == "second" or "measured" in answer.model_fields_set:
+        return answer
+    kept = values.kept_from(specimen.label, workspace.profile, answer.verdict, {})
+    return answer.model_copy(update={"measured": kept})
+
+
+def _check_values(profile: Profile, answer: Answer) -> None:
+    if not answer.measured:
+        return
+    if not answer.verdict:
+        raise LabeltoolError("A value goes with a label. Label the photo normal, abnormal or unreadable.")
+    scales = values.scales_of(profile)
+    for pad, value in answer.measured.items():
+        values.check_value(scales, pad, value)
+    if fault := values.contradiction(profile, scales, answer.verdict, answer.measured):
+        raise LabeltoolError(fault)
+
+
 def _check(workspace: Workspace, specimen: Specimen, answer: Answer) -> None:
     if (answer.action == "verdict") != (answer.verdict is not None) or answer.verdict == Verdict.UNSURE:
         raise LabeltoolError("A label is normal, abnormal or unreadable.")
@@ -47,6 +68,7 @@ def _check(workspace: Workspace, specimen: Specimen, answer: Answer) -> None:
     for pad, level in answer.levels.items():
         if pad not in chart or chart[pad].level(level) is None:
             raise LabeltoolError(f"The chart has no level {level} for {pad}.")
+    _check_values(workspace.profile, answer)
     if answer.marks and (answer.verdict != Verdict.ABNORMAL or workspace.profile.kind != "part"):
         raise LabeltoolError("Only an abnormal part can have a box on a defect.")
     if {mark.photo_id for mark in answer.marks} - {photo.id for photo in specimen.photos}:

@@ -11,7 +11,7 @@ from typing import IO
 from labeltool.errors import BadPhotoError, LabeltoolError
 from labeltool.profiles import Profile
 from labeltool.records import Photo, Progress, Role, Specimen, unheard
-from labeltool.store import audit, intake, photos
+from labeltool.store import audit, intake, measured, photos
 from labeltool.store.files import draft_beside, write_whole, writing_whole
 from labeltool.store.workspace import Workspace
 from labeltool.vision.stripping import stripped
@@ -19,7 +19,9 @@ from labeltool.workflow import rights
 from labeltool.workflow.exchange.label_rows import BOXES
 from labeltool.workflow.exchange.sources import UNLABELLED
 from labeltool.workflow.exchange.tables import write_table
+from labeltool.workflow.exchange.value_cells import csv_cell, value_columns
 from labeltool.workflow.preparing import in_threads
+from labeltool.workflow.values import scales_of
 
 HEADER = ("file", "label", "split", "specimen", "group")
 TABLE_NAME = "labels.csv"
@@ -91,7 +93,10 @@ def export_folders(workspace: Workspace, folder: Path, progress: Progress = unhe
 
 
 def header_of(workspace: Workspace) -> list[str]:
+    """Only a pad that some label gives a value has a column for it."""
     pads = [pad.name for pad in workspace.profile.pads if pad.levels]
+    scales, in_use = scales_of(workspace.profile), measured.pads_with_values(workspace) if pads else set()
+    pads += [column for column, pad in value_columns(workspace.profile).items() if pad in scales and pad in in_use]
     return [*HEADER, *pads, "person", "labelled_at", "sha256", *(["boxes"] if workspace.profile.kind == "part" else [])]
 
 
@@ -109,7 +114,8 @@ def _write_labels(workspace: Workspace, suffix: str, file: IO[bytes], progress: 
 def _write_csv(workspace: Workspace, rows: Iterable[Cells], file: IO[bytes]) -> None:
     """The byte order mark makes Excel read it as UTF-8."""
     header, text = header_of(workspace), io.TextIOWrapper(file, "utf-8-sig", newline="")
-    write_table(header, (map(row.get, header) for row in rows), text)
+    lines = ([csv_cell(cell) if isinstance(cell, float) else cell for cell in map(row.get, header)] for row in rows)
+    write_table(header, lines, text)
     text.detach()
 
 
@@ -132,6 +138,8 @@ def _cells(profile: Profile, specimen: Specimen, photo: Photo) -> Cells:
     if label := specimen.label:
         cells |= {pad.name: level.name for pad in profile.pads if (level := pad.level(label.levels.get(pad.name, "")))}
         cells |= {"label": str(label.verdict), "person": label.person, "labelled_at": label.created_at}
+        if label.measured:
+            cells |= {column: label.measured.get(pad) for column, pad in value_columns(profile).items()}
         if boxes := tuple(mark.box for mark in label.marks if mark.photo_id == photo.id):
             cells["boxes"] = BOXES.dump_json(boxes).decode()
     return cells | {"sha256": photo.sha256}

@@ -1,26 +1,32 @@
 """Turn all that an import's rows and folders say about each specimen into one label, or into a problem."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeVar
 from uuid import uuid4
 
 from labeltool.errors import NotAllowedError
+from labeltool.profiles import Profile
 from labeltool.records import Answer, Label, Mark, Progress, Specimen, Verdict
 from labeltool.store import intake, labels, specimens
 from labeltool.store.photos import PAGE
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import rights
+from labeltool.workflow import rights, values
 from labeltool.workflow.exchange.import_report import ImportReport
 from labeltool.workflow.exchange.label_rows import MAX_BOXES, Row
 from labeltool.workflow.levels import verdict_from_levels
+
+VALUES_ADDED = "Values added"
+
+Said = TypeVar("Said")
 
 
 class Claim(NamedTuple):
     """What one row or folder says about a stored photo."""
 
     photo_id: int
-    verdict: Verdict
+    verdict: Verdict | None
+    """None for a row that has only values."""
     row: Row
 
     @property
@@ -50,6 +56,7 @@ class _Labeller:
     def __init__(self, workspace: Workspace, report: ImportReport) -> None:
         self._workspace, self._profile, self._report = workspace, workspace.profile, report
         self._batch, self._made = uuid4().hex, 0
+        self._scales = values.scales_of(self._profile)
 
     def add(self, groups: Sequence[list[Claim]]) -> None:
         """Each group is about one specimen. Most are blank, and then there is nothing to load or to compare."""
@@ -61,20 +68,27 @@ class _Labeller:
             history[label.photo_id].append(label)
         for group in groups:
             speaking = (self._profile.kind == "part" and _bad_views(group)) or group
-            answer, specimen = self._answer(speaking), known.get(homes[group[0].photo_id].specimen_id)
+            specimen = known.get(homes[group[0].photo_id].specimen_id)
+            counting = specimen.label if specimen else None
+            answer = self._answer(speaking, counting)
             if answer and (specimen is None or self._replaces(specimen, history, speaking, answer)):
                 self._note_levels(speaking[0], answer)
-                answers.append(answer)
+                answers.append(laid_over(counting, answer, self._profile))
         labels.add(workspace, *answers)
         self._report.new_labels += len(answers)
 
-    def _answer(self, claims: list[Claim]) -> Answer | None:
-        verdicts = {claim.verdict for claim in claims}
+    def _answer(self, claims: list[Claim], counting: Label | None) -> Answer | None:
+        verdicts = {claim.verdict for claim in claims if claim.verdict}
         if Verdict.UNSURE in verdicts:  # Its row is already listed.
             return None
         if len(verdicts) > 1:
             places, said = "; ".join(dict.fromkeys(claim.place for claim in claims)), " and ".join(sorted(verdicts))
             self._report.problems.append(f"{places}: Its rows or folders say both {said}, so it got no label.")
+            return None
+        verdict = verdicts.pop() if verdicts else counting and counting.verdict
+        measured = self._agreed("values", [(claim, claim.row.measured) for claim in claims])
+        if fault := self._fault_of_values(verdict, measured):
+            self._report.problems.append(f"{claims[0].place}: {fault}")
             return None
         boxes = dict.fromkeys((claim.photo_id, box) for claim in claims for box in claim.row.boxes)
         self._made += 1
@@ -83,28 +97,39 @@ class _Labeller:
             photo_id=claims[0].photo_id,
             person=self._workspace.actor.name,
             source="import",
-            verdict=verdicts.pop(),
-            levels=self._levels(claims),
+            verdict=verdict,
+            levels=self._agreed("levels", [(claim, claim.row.levels) for claim in claims]),
+            measured=measured,
             marks=tuple(Mark(photo_id=photo_id, box=box) for photo_id, box in boxes)[:MAX_BOXES],
         )
 
-    def _levels(self, claims: list[Claim]) -> dict[str, str]:
-        levels = {pad: level for claim in claims for pad, level in claim.row.levels.items()}
-        disputed = {pad for claim in claims for pad, level in claim.row.levels.items() if levels[pad] != level}
+    def _agreed(self, what: str, said: list[tuple[Claim, Mapping[str, Said]]]) -> dict[str, Said]:
+        """The levels, or the values, on which all of a specimen's rows agree."""
+        agreed = {pad: one for _, by_pad in said for pad, one in by_pad.items()}
+        disputed = {pad for _, by_pad in said for pad, one in by_pad.items() if agreed[pad] != one}
         for pad in sorted(disputed):
-            places = "; ".join(claim.place for claim in claims if pad in claim.row.levels)
-            self._report.problems.append(f"{places}: Its rows give different levels of {pad}, so it got none.")
-            del levels[pad]
-        return levels
+            places = "; ".join(claim.place for claim, by_pad in said if pad in by_pad)
+            self._report.problems.append(f"{places}: Its rows give different {what} of {pad}, so it got none.")
+            del agreed[pad]
+        return agreed
+
+    def _fault_of_values(self, verdict: Verdict | None, measured: dict[str, float]) -> str | None:
+        """The verdict may come from another row, a folder or an earlier label, so no one row could be checked."""
+        if verdict is None:
+            return (
+                f"It has no label, and {values.listed(measured) or 'its value'} does not settle one, so the value was "
+                "not kept. Write normal or abnormal in its label column, or label it first."
+            )
+        return values.contradiction(self._profile, self._scales, verdict, measured) if measured else None
 
     def _replaces(
         self, specimen: Specimen, history: dict[int, list[Label]], claims: list[Claim], answer: Answer
     ) -> bool:
         earlier = sorted((label for photo in specimen.photos for label in history[photo.id]), key=lambda one: one.id)
-        is_news = _is_news(specimen, earlier, answer, {claim.row.labelled_at for claim in claims})
+        is_news = _is_news(specimen, earlier, answer, claims)
         try:
             if is_news:
-                rights.check_answer(self._workspace, specimen, answer)
+                rights.check_answer(self._workspace, specimen, laid_over(specimen.label, answer, self._profile))
         except NotAllowedError as error:
             self._report.problems.append(f"{claims[0].place}: {error}")
             return False
@@ -125,19 +150,34 @@ class _Labeller:
             )
 
 
+def laid_over(counting: Label | None, answer: Answer, profile: Profile) -> Answer:
+    """Keep what the answer does not mention: earlier values and, if it brings values to a verdict, its levels."""
+    if counting is None or not (counting.measured or answer.measured):
+        return answer
+    update: dict[str, object] = {"measured": values.kept_from(counting, profile, answer.verdict, answer.measured)}
+    if answer.measured and answer.verdict == counting.verdict:
+        # The verdict is no blinder for having a value added, and only a reviewer's label can follow a reviewer's.
+        update |= {"levels": counting.levels | answer.levels, "shown_version": counting.shown_version}
+        if counting.source == "review":
+            update |= {"source": "review", "reason": VALUES_ADDED, "shown_verdict": counting.shown_verdict}
+    return answer.model_copy(update=update)
+
+
 def _bad_views(claims: list[Claim]) -> list[Claim]:
     """One bad view makes a part abnormal. All that is said of those views still has to agree."""
     bad = {claim.photo_id for claim in claims if claim.verdict == Verdict.ABNORMAL}
     return [claim for claim in claims if claim.photo_id in bad]
 
 
-def _is_news(specimen: Specimen, history: list[Label], answer: Answer, exported_at: set[str | None]) -> bool:
+def _is_news(specimen: Specimen, history: list[Label], answer: Answer, claims: list[Claim]) -> bool:
     """An old table must not undo a correction that was made since it was last imported, or since it was exported."""
-    imported = [label for label in history if label.source == "import"]
+    exported_at, has_verdict = {claim.row.labelled_at for claim in claims}, any(claim.verdict for claim in claims)
+    imported = [label for label in history if label.source == "import" or label.reason == VALUES_ADDED]
     exported = [label for label in history if label.created_at in exported_at]
     return not any(
         label
-        and label.verdict == answer.verdict
+        and (label.verdict == answer.verdict or not has_verdict)
+        and answer.measured.items() <= label.measured.items()
         and answer.levels.items() <= label.levels.items()
         and set(answer.marks) <= set(label.marks)
         for label in (specimen.label, *imported[-1:], *exported)

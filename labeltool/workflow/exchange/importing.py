@@ -170,7 +170,7 @@ class _Import:
         self.report.new_photos += is_new
         self.report.known_photos += not is_new and photo.id not in self.seen
         self.seen.add(photo.id)
-        if row.verdict:
+        if row.verdict or row.measured:
             self.claims.append(Claim(photo.id, row.verdict, row))
         if isinstance(target, Source) and target in self.pointed_at:
             self.claims += [Claim(photo.id, verdict, row) for verdict in target.folder_verdicts(self.meanings)]

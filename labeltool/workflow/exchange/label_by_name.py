@@ -1,8 +1,10 @@
 """Label a photo that is named rather than shown, with the words that a label table would take."""
 
 import hashlib
+import math
 import re
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 
 from labeltool.errors import LabeltoolError
@@ -10,13 +12,17 @@ from labeltool.records import Answer, Photo, Verdict
 from labeltool.store import intake, specimens
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import label
+from labeltool.workflow.exchange.import_labels import laid_over
 from labeltool.workflow.exchange.label_rows import LabelTable, Row
 from labeltool.workflow.exchange.matching import Matcher
+from labeltool.workflow.exchange.tables import Number
 from labeltool.workflow.levels import verdict_from_levels
 
 
-def record(workspace: Workspace, name: str, verdict: str, levels: Mapping[str, object]) -> None:
-    row = _row(workspace, name, verdict, levels)
+def record(
+    workspace: Workspace, name: str, verdict: str, levels: Mapping[str, object], values: Mapping[str, object]
+) -> None:
+    row = _row(workspace, name, verdict, levels, values)
     photo = _photo(workspace, row)
     home = intake.homes(workspace, [photo.id])[photo.id]
     counting = specimens.get(workspace, home.specimen_id).label
@@ -25,16 +31,22 @@ def record(workspace: Workspace, name: str, verdict: str, levels: Mapping[str, o
     if counting and counting.source == "review" and counting.verdict != row.verdict:
         raise LabeltoolError(f"{name}: A reviewer called this {counting.verdict}. Change that on the Review page.")
     person = workspace.actor.name
-    label.record(
-        workspace, Answer(photo_id=photo.id, person=person, source="label", verdict=row.verdict, levels=row.levels)
+    answer = Answer(
+        photo_id=photo.id, person=person, source="label", verdict=row.verdict, levels=row.levels, measured=row.measured
     )
+    answer = laid_over(counting, answer, workspace.profile)
+    label.record(workspace, answer)
 
 
-def _row(workspace: Workspace, name: str, verdict: str, levels: Mapping[str, object]) -> Row:
-    if unknown := set(levels) - {pad.name for pad in workspace.profile.pads if pad.levels}:
+def _row(
+    workspace: Workspace, name: str, verdict: str, levels: Mapping[str, object], values: Mapping[str, object]
+) -> Row:
+    if unknown := {*levels, *values} - {pad.name for pad in workspace.profile.pads if pad.levels}:
         raise LabeltoolError(f"The chart has no pad named {min(unknown)}.")
     table = LabelTable(workspace.profile)
-    table.add(name, {pad: str(level) for pad, level in levels.items()} | {"file": name, "label": str(verdict)})
+    cells = {pad: str(level) for pad, level in levels.items()}
+    cells |= {column: text for column, pad in table.value_columns.items() if (text := _cell(values.get(pad)))}
+    table.add(name, cells | {"file": name, "label": str(verdict)})
     if table.problems:
         raise LabeltoolError(table.problems[0])
     if (
@@ -43,6 +55,13 @@ def _row(workspace: Workspace, name: str, verdict: str, levels: Mapping[str, obj
     ):
         raise LabeltoolError(f"{name}: A level is outside the normal range. Change it, or label the photo abnormal.")
     return table.rows[0]
+
+
+def _cell(value: object) -> str:
+    """None and NaN, which is how pandas has an empty cell, are no value."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return "" if math.isnan(value) else Number(value)
+    return "" if value is None else str(value).strip()
 
 
 def _photo(workspace: Workspace, row: Row) -> Photo:

@@ -2,14 +2,18 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from labeltool.errors import LabeltoolError
 from labeltool.profiles import Fraction, Pad, Profile
 from labeltool.records import Split, Verdict, fold
-from labeltool.workflow.exchange.tables import Unusable
-from labeltool.workflow.levels import levels_matching, verdict_from_levels
+from labeltool.workflow.exchange.tables import Unusable, quoted
+from labeltool.workflow.exchange.value_cells import read_value, value_columns
+from labeltool.workflow.levels import levels_matching
+from labeltool.workflow.values import Scale, contradiction, scales_of, verdict_from
 
 Corners = tuple[Fraction, Fraction, Fraction, Fraction]
 """Left, top, right and bottom, as fractions of the upright photo."""
@@ -44,6 +48,8 @@ class Row:
     labelled_at: str | None = None
     upload_name: str | None = None
     """For a file that Label Studio renamed: what is left of its own name."""
+    measured: dict[str, float] = field(default_factory=dict)
+    """True values by pad name."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +60,21 @@ class LabelTable:
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @cached_property
+    def scales(self) -> dict[str, Scale]:
+        return scales_of(self.profile)
+
+    @cached_property
+    def value_columns(self) -> dict[str, str]:
+        return value_columns(self.profile)
+
     def add(self, place: str, values: dict[str, str], upload_name: str | None = None) -> None:
         """`values` are the cells that are not empty, by column."""
         faults = _lost_cells(values)
         if "file" not in values:
             faults.append("it names no file. Fill that in, or delete the row.")
         if not faults:
-            self.rows.append(_row(place, values, self.profile, faults))
+            self.rows.append(_row(place, values, self, faults))
             self.rows[-1].upload_name = upload_name
         self.problems.extend(f"{place}: {fault}" for fault in faults)
 
@@ -77,11 +91,16 @@ def _lost_cells(values: dict[str, str]) -> list[str]:
     return faults
 
 
-def _row(place: str, values: dict[str, str], profile: Profile, faults: list[str]) -> Row:
+def _row(place: str, values: dict[str, str], table: LabelTable, faults: list[str]) -> Row:
+    profile, measured = table.profile, _measured(values, table, faults)
     found = {pad.name: _level(pad, values[pad.name], faults) for pad in profile.pads if pad.name in values}
     levels = {pad: level for pad, level in found.items() if level}
     # A stated label rules over the levels: a borderline pad can be nearest to a swatch on the other side.
-    verdict = _verdict(values["label"], faults) if "label" in values else verdict_from_levels(profile, levels)
+    stated = _verdict(values["label"], faults) if "label" in values else None
+    verdict = stated or verdict_from(profile, table.scales, levels, measured)
+    if measured and (fault := contradiction(profile, table.scales, verdict, measured)):
+        faults.append(fault)
+        verdict = Verdict.UNSURE
     boxes = _boxes(values["boxes"], faults) if "boxes" in values else ()
     if boxes and verdict != Verdict.ABNORMAL:
         faults.append("it has a box on a defect, but is not labelled abnormal. Label it so, or remove the box.")
@@ -97,12 +116,24 @@ def _row(place: str, values: dict[str, str], profile: Profile, faults: list[str]
         sha256=_sha256(values["sha256"], faults) if "sha256" in values else None,
         boxes=boxes,
         labelled_at=values.get("labelled_at"),
+        measured=measured,
     )
+
+
+def _measured(cells: dict[str, str], table: LabelTable, faults: list[str]) -> dict[str, float]:
+    measured = {}
+    for column, pad in table.value_columns.items():
+        try:
+            if column in cells:
+                measured[pad] = read_value(table.scales, pad, cells[column])
+        except LabeltoolError as error:
+            faults.append(str(error))
+    return measured
 
 
 def _verdict(text: str, faults: list[str]) -> Verdict:
     if fold(text) not in VERDICTS:
-        faults.append(f"{_quoted(text)} is not a label. Write normal, abnormal or unreadable, or leave it empty.")
+        faults.append(f"{quoted(text)} is not a label. Write normal, abnormal or unreadable, or leave it empty.")
     return VERDICTS.get(fold(text), Verdict.UNSURE)
 
 
@@ -112,7 +143,7 @@ def _level(pad: Pad, text: str, faults: list[str]) -> str | None:
         return matches[0].name
     fault = "could be more than one level" if matches else "is not a level"
     names = ", ".join(level.name for level in matches or pad.levels)
-    faults.append(f"{_quoted(text)} {fault} of {pad.name}. Write one of: {names}.")
+    faults.append(f"{quoted(text)} {fault} of {pad.name}. Write one of: {names}.")
     return None
 
 
@@ -120,22 +151,18 @@ def _boxes(text: str, faults: list[str]) -> tuple[Corners, ...]:
     try:
         return BOXES.validate_json(text)
     except ValidationError:
-        faults.append(f"{_quoted(text)} is not a list of boxes. Write [[left, top, right, bottom]], each from 0 to 1.")
+        faults.append(f"{quoted(text)} is not a list of boxes. Write [[left, top, right, bottom]], each from 0 to 1.")
         return ()
 
 
 def _split(text: str, faults: list[str]) -> Split | None:
     if fold(text) not in _SPLITS:
-        faults.append(f"{_quoted(text)} is not a split. Write train or test, or leave it empty.")
+        faults.append(f"{quoted(text)} is not a split. Write train or test, or leave it empty.")
     return _SPLITS.get(fold(text))
 
 
 def _sha256(text: str, faults: list[str]) -> str | None:
     if re.fullmatch(r"[0-9a-fA-F]{64}", text):
         return text.lower()
-    faults.append(f"{_quoted(text)} is not a SHA-256 hash. Leave it empty, or export the table again.")
+    faults.append(f"{quoted(text)} is not a SHA-256 hash. Leave it empty, or export the table again.")
     return None
-
-
-def _quoted(text: str) -> str:
-    return repr(text if len(text) <= 70 else f"{text[:67]}...")

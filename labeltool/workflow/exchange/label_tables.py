@@ -1,14 +1,15 @@
 """Read a label table: CSV, an Excel workbook, or an export of Label Studio."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from labeltool.errors import LabeltoolError
-from labeltool.profiles import Profile
+from labeltool.profiles import VALUE_SUFFIX, Profile
 from labeltool.records import fold
 from labeltool.workflow.exchange import label_studio
 from labeltool.workflow.exchange.label_rows import LabelTable
 from labeltool.workflow.exchange.tables import MAX_TABLE_BYTES, MAX_TABLE_ROWS, Line, read_csv, too_large
+from labeltool.workflow.exchange.value_cells import value_columns
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json")
 
@@ -19,14 +20,17 @@ _JSON = re.compile(rb"(\xef\xbb\xbf)?\s*(\[\s*[{\]]|\{\s*\")")
 
 
 class _HeaderSearch:
-    """Remembers what the nearest miss lacked."""
+    """Remembers what the nearest miss lacked. A table of values needs no `label` column: an analyser gives none."""
 
-    def __init__(self) -> None:
+    def __init__(self, value_columns: Iterable[str]) -> None:
         self.missing = _REQUIRED
+        self._value_columns = set(map(_squeezed, value_columns))
 
     def __call__(self, cells: list[str]) -> bool:
         headings = set(map(fold, cells))
         lacking = set() if headings >= label_studio.TELLTALES else _REQUIRED - headings
+        if self._value_columns & set(map(_squeezed, cells)):
+            lacking -= {"label"}
         self.missing = min(self.missing, lacking, key=len)
         return not lacking
 
@@ -44,7 +48,7 @@ def read_label_table(data: bytes, name: str, profile: Profile) -> LabelTable:
 
 
 def _add_sheets(table: LabelTable, data: bytes, name: str) -> None:
-    search = _HeaderSearch()
+    search = _HeaderSearch(table.value_columns)
     for place, lines in _sheets(data, name, search):
         if first := next(lines, None):
             _add_lines(table, place, first[1], lines)
@@ -70,10 +74,17 @@ def _sheets(data: bytes, name: str, search: _HeaderSearch) -> Iterator[tuple[str
 
 def _add_lines(table: LabelTable, name: str, header: list[str], lines: Iterator[Line]) -> None:
     filled = ((f"{name} row {number}", cells) for number, cells in lines if any(cells) and cells != header)
-    if not set(map(fold, header)) >= _REQUIRED:
+    headings = set(map(fold, header))
+    if headings >= label_studio.TELLTALES and not headings >= _REQUIRED:
         label_studio.add_flat(table, [(place, dict(zip(header, cells, strict=False))) for place, cells in filled], name)
         return
     columns = _columns(header, name, table.profile).items()
+    read = {index for _, index in columns}
+    table.notes.extend(
+        f"{name}: The column {heading} was passed over, since no pad has that name."
+        for index, heading in enumerate(header)
+        if table.scales and index not in read and fold(heading).endswith(VALUE_SUFFIX)
+    )
     for place, cells in filled:
         if len(table.rows) >= MAX_TABLE_ROWS:
             raise too_large(name)
@@ -88,7 +99,7 @@ def _add_lines(table: LabelTable, name: str, header: list[str], lines: Iterator[
 def _columns(header: list[str], name: str, profile: Profile) -> dict[str, int]:
     """The place of each column that means something here."""
     own = ["boxes"] if profile.kind == "part" else [pad.name for pad in profile.pads if pad.levels]
-    names = (*own, *_COLUMNS)
+    names = (*value_columns(profile), *own, *_COLUMNS)
     exact, loose = {fold(column): column for column in names}, {_squeezed(column): column for column in names}
     columns: dict[str, int] = {}
     for index, heading in enumerate(header):

@@ -28,20 +28,31 @@ class Unusable(str):
     __slots__ = ()
 
 
+class Number(str):
+    """A cell that held a number and not text, so that its point can only be a decimal point."""
+
+    __slots__ = ()
+
+
 def too_large(name: str) -> LabeltoolError:
     return LabeltoolError(
         f"{name} has more than {MAX_TABLE_ROWS:,} rows or {MAX_TABLE_BYTES // 10**6} MB. Split it into parts."
     )
 
 
+def quoted(text: str) -> str:
+    """A cell, as a message shows it."""
+    return repr(text if len(text) <= 70 else f"{text[:67]}...")
+
+
 def write_table(header: Sequence[str], rows: Iterable[Iterable[object]], stream: TextIO) -> None:
     """Write CSV, with an apostrophe before text that a spreadsheet would take for a formula. None is an empty cell."""
     plain = csv.writer(stream, lineterminator="\n")
-    quoted = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    quoting = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     for row in chain([header], rows):
         cells = [_escape(cell) for cell in row]
         # `csv` can leave a carriage return unquoted when its lines end without one.
-        (quoted if any("\r" in str(cell) for cell in cells) else plain).writerow(cells)
+        (quoting if any("\r" in str(cell) for cell in cells) else plain).writerow(cells)
 
 
 def read_csv(data: bytes, name: str, is_header: IsHeader) -> Iterator[Line]:

@@ -24,7 +24,7 @@ from openpyxl.xml.functions import fromstring
 
 from labeltool.errors import LabeltoolError
 from labeltool.workflow.exchange.sources import printable
-from labeltool.workflow.exchange.tables import MAX_TITLE_LINES, IsHeader, Line, Unusable, too_large
+from labeltool.workflow.exchange.tables import MAX_TITLE_LINES, IsHeader, Line, Number, Unusable, too_large
 
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_COLUMNS = 500
@@ -154,4 +154,4 @@ def _number(value: float, number_format: str) -> str:
     """A format of zeros is how Excel shows `007`."""
     if abs(value) >= 10**EXCEL_DIGITS:
         return Unusable("holds a number too long for Excel to keep. Format the column as text, and type it again.")
-    return f"{value:.{EXCEL_DIGITS}g}".zfill(len(number_format) if set(number_format) == {"0"} else 0)
+    return Number(f"{value:.{EXCEL_DIGITS}g}".zfill(len(number_format) if set(number_format) == {"0"} else 0))
