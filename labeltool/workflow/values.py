@@ -28,6 +28,7 @@ class Scale(Record):
 
     least: float
     most: float
+    thousands_up_to: float
     stretches: tuple[Stretch, ...]
     """Where a value is plainly normal or plainly abnormal, ends included. The lab's limit lies somewhere between."""
 
@@ -38,7 +39,7 @@ class Scale(Record):
     def meanings(self, text: str) -> list[float]:
         """The numbers that typed text could mean. Of `1.015` and 1015, one is usually out of the question."""
         numbers = sorted(numbers_in(fold(text).replace("\N{MINUS SIGN}", "-")))
-        likely = [number for number in numbers if self.least <= number <= THOUSANDS_REACH * abs(self.most)]
+        likely = [number for number in numbers if self.least <= number <= self.thousands_up_to]
         return likely or numbers[:1]
 
 
@@ -67,7 +68,7 @@ def _scale(pad: Pad) -> Scale:
         for (one, normal), (other, also) in [*pairwise(row), *zip(known, known, strict=True), *ends]
         if one is not None and other is not None and normal == also
     ]
-    return Scale(least=least, most=most, stretches=tuple(stretches))
+    return Scale(least=least, most=most, thousands_up_to=THOUSANDS_REACH * abs(most), stretches=tuple(stretches))
 
 
 def check_value(scales: Mapping[str, Scale], pad: str, value: float) -> None:

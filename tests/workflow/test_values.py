@@ -1,5 +1,6 @@
 import io
 import random
+from datetime import date
 
 import openpyxl
 import pytest
@@ -8,12 +9,13 @@ import labeltool
 from labeltool.errors import LabeltoolError
 from labeltool.profiles import Profile
 from labeltool.records import Actor, Role
-from labeltool.store import photos, specimens
+from labeltool.store import audit, photos, specimens
 from labeltool.workflow.create import create_workspace
 from labeltool.workflow.exchange.export import label_table
 from labeltool.workflow.exchange.importing import import_photos
 from labeltool.workflow.exchange.label_tables import read_label_table
 from labeltool.workflow.exchange.matching import TableFile
+from labeltool.workflow.lab import reports
 from labeltool.workflow.values import scales_of
 from tests.specimens import add, say, specimen_of
 
@@ -207,3 +209,13 @@ def test_a_value_outlasts_a_new_reading_and_an_undo_until_it_is_cleared(ph):
     assert said(ph) == {"4.png": ("normal", {})}
     say(ph, photo, action="undo", undoes=cleared.uid)
     assert said(ph) == {"4.png": ("normal", {"pH": 5.7})}
+    [entry] = audit.find(ph, audit.Search(action="corrected a value"), count=9)
+    assert entry.detail == "Photo 4 had pH 5.7 by tester, now none"
+
+
+def test_reports_show_values_and_have_no_place_for_them_otherwise(urine):
+    say(urine, photos.get(urine, 1), "abnormal", levels={"KET": "+"}, measured={"pH": 5.62, "PRO": 0})
+    say(urine, photos.get(urine, 2), "abnormal", levels={"KET": "+"})
+    assert all(text in reports.of_specimen(urine, 1) for text in ("Measured value", "<td>5.62</td>", "<td>0</td>"))
+    assert "Measured value" not in reports.of_specimen(urine, 2)
+    assert "pH measured 5.62" in reports.of_day(urine, date.today())

@@ -35,12 +35,18 @@ export function viewActions(deck) {
 export function toolActions(deck) {
   const views = { harmless: true, shown: () => deck.card?.views.length > 1 };
   const boxes = { harmless: true, enabled: () => deck.marks.length, shown: deck.data.kind === "part" };
+  const values = {
+    text: deck.data.mode !== "review" && "Value", // There the buttons already fill their line.
+    enabled: () => deck.takesValues,
+    shown: deck.values.fields.length > 0,
+  };
   const boxText = () => (deck.marks.length ? "Clear boxes" : "Drag to box a defect");
   return [
     ...viewActions(deck),
     { keys: ["v"], cap: "V", text: "Next view", ...views, run: () => deck.nextView() },
     { keys: ["x"], cap: "X", text: boxText, ...boxes, run: () => deck.mark([]) },
     ...levelActions(deck),
+    { keys: ["tab"], cap: "Tab", ...values, run: () => deck.values.enter() },
   ];
 }
 

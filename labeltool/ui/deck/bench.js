@@ -138,7 +138,7 @@ export class Bench {
     event.preventDefault();
     this.field.value = "";
     this.deck.root.focus({ preventScroll: true });
-    this.deck.scanner.endedAt = event.timeStamp;
+    this.deck.scanner.ended(event);
     if (text && event.key !== "Escape") this.scan(text);
   }
 

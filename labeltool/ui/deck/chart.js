@@ -24,7 +24,7 @@ export class Chart {
         this.#whose,
         el("b", "", "✓ white"),
         " normal range · ◆ the model's reading",
-        el("span", "", " · click a swatch to set a level"),
+        el("span", "", ` · click a swatch to set a level${pads.some((pad) => pad.scale) ? " · Tab: value" : ""}`),
       ];
       element.append(el("p", "key", ...key));
     }
@@ -50,6 +50,10 @@ export class Chart {
       this.pads.some((pad) => pad.name === name && pad.levels.some((one) => one.name === level));
     this.levels = new Map(Object.entries(levels).filter(onChart));
     this.#chosen = 0;
+  }
+
+  get chosen() {
+    return this.#chosen;
   }
 
   choose(step) {

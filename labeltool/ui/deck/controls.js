@@ -14,8 +14,7 @@ export class Controls {
    * key's action runs. It is told which `answers`, and which is `harmless` because it changes only the screen.
    */
   constructor(root, actions, signal, scanner) {
-    this.actions = actions;
-    this.scanner = scanner;
+    Object.assign(this, { root, actions, scanner });
     for (const action of actions.filter(({ text }) => text)) {
       const text = el("span");
       const button = el("button", action.look, el("kbd", "", action.cap), text);
@@ -25,7 +24,7 @@ export class Controls {
     }
     // A clicked button must not take the focus, or Enter and Space would press it again.
     root.addEventListener("mousedown", (event) => {
-      if (!event.target.closest("button")) return;
+      if (!event.target.closest("button, summary")) return;
       event.preventDefault();
       root.focus({ preventScroll: true });
     });
@@ -42,6 +41,17 @@ export class Controls {
     }
   }
 
+  /** Do what this key does, for a key that a field has passed on. */
+  run(event) {
+    const key = nameOf(event);
+    const action = this.#actionOf(key);
+    if (action && ask(action.enabled ?? true)) action.run(event, action.keys.indexOf(key));
+  }
+
+  #actionOf(key) {
+    return this.actions.find(({ keys, shown }) => keys.includes(key) && ask(shown ?? true));
+  }
+
   #click(action, event) {
     if (event.detail > 1 && event.timeStamp - this.#clickedAt < DOUBLE_CLICK_MS) return;
     this.#clickedAt = event.timeStamp;
@@ -54,8 +64,10 @@ export class Controls {
     const typing = target.closest?.("input:not([type=range]), textarea, select, [role=dialog], [role=listbox]");
     const native = target.matches?.("input[type=range]")
       ? key.startsWith("arrow")
-      : target.matches?.("button, a") && ["enter", " "].includes(key);
-    const action = this.actions.find(({ keys, shown }) => keys.includes(key) && ask(shown ?? true));
+      : target.matches?.("button, a, summary") && ["enter", " "].includes(key);
+    // Tab is the deck's only from the deck itself. Backwards, or from a control, it moves the focus as on any page.
+    const movesOn = key === "tab" && (event.shiftKey || ![this.root, document.body].includes(target));
+    const action = movesOn ? undefined : this.#actionOf(key);
     if (typing) return;
     const enabled = () => ask(action.enabled ?? true);
     // A verdict key that comes once too often is still not the start of an ID, unless it is a capital.
@@ -70,7 +82,7 @@ export class Controls {
 export const ask = (value) => (typeof value === "function" ? value() : value);
 
 /** Digits, and letters on a keyboard that has no Latin ones, go by the key's place. */
-function nameOf({ key = "", code = "", ctrlKey, metaKey, altKey }) {
+export function nameOf({ key = "", code = "", ctrlKey, metaKey, altKey }) {
   const byPlace = /^Digit\d$/.test(code) || (/^Key[A-Z]$/.test(code) && /^[^\0-\x7f]$/.test(key));
   return `${altKey ? "alt+" : ""}${ctrlKey || metaKey ? "ctrl+" : ""}${byPlace ? code.at(-1) : key}`.toLowerCase();
 }

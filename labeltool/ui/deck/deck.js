@@ -7,6 +7,7 @@ import { PRESUMPTIVE, SHORT_WORDS, WORDS, el } from "./dom.js";
 import { outboxOf } from "./outbox.js";
 import { Pane } from "./pane.js";
 import { Scanner } from "./scanner.js";
+import { Values } from "./values.js";
 
 /** Two keys closer together than this were struck as one. */
 const SLIP_MS = 35;
@@ -33,6 +34,7 @@ export class Deck {
     this.part = (name) => root.querySelector(`.${name}`);
     this.api = new Api(data.workspace);
     this.chart = new Chart(this.part("chart"), data.pads);
+    this.values = new Values(this);
     this.pane = new Pane(this.part("panes"));
     this.doubt = Object.assign(el("p", "doubt"), { hidden: true });
     this.part("pictures").append(this.doubt);
@@ -48,6 +50,7 @@ export class Deck {
 
   start() {
     this.controls = new Controls(this.root, this.actions(), this.signal, this.scanner);
+    this.values.reset({}, false);
     this.outbox.send();
     this.draw();
   }
@@ -65,13 +68,19 @@ export class Deck {
     return this.card?.views[0].reading;
   }
 
-  /** Put a card on screen, or none, with the levels and boxes of an `earlier` answer. It takes no answer until painted. */
+  /** A value would be lost on an answer that never becomes the label that counts. */
+  get takesValues() {
+    return Boolean(this.card) && !this.card.second;
+  }
+
+  /** Put a card on screen, or none, with the details of an `earlier` answer. It takes no answer until painted. */
   present(card, earlier) {
     this.card = card;
     this.viewAt = 0;
     this.#unseen = new Set(card?.views.slice(1));
     this.#paintedAt = Infinity;
     this.chart.reset(earlier?.levels);
+    this.values.reset(earlier?.measured ?? card?.label?.measured, this.takesValues);
     this.marks = earlier?.marks ?? [];
     this.draw();
     this.root.dataset.photo = card?.views[0].photo_id ?? "";
@@ -129,6 +138,13 @@ export class Deck {
     return seen;
   }
 
+  /** Whether the typed values allow this verdict. If not, the person is told why. */
+  valuesAllow(verdict) {
+    const objection = this.takesValues && this.values.objection(verdict);
+    if (objection) this.say(`Not saved: ${objection}`, true);
+    return !objection;
+  }
+
   judge(event, verdict, more = {}) {
     const pad = this.chart.abnormalPad;
     if (verdict === "normal" && pad) {
@@ -137,11 +153,14 @@ export class Deck {
       this.say("Not saved: a defect is boxed. Press X to clear the boxes, or label the part abnormal.", true);
     } else if (verdict === "normal" && this.#unseen.size) {
       this.say("Not saved: this specimen has other views. Press V to see each before calling it normal.", true);
-    } else {
+    } else if (this.valuesAllow(verdict)) {
       const detail =
         verdict === "unreadable" ? {} : { levels: Object.fromEntries(this.chart.levels), marks: this.marks };
-      const { card, view } = this;
-      const given = this.give(event, [[card, { verdict, ...detail, ...more }]], `${WORDS[verdict]}: ${card.title}`);
+      const { card, view, values } = this;
+      // Values that nobody touched are left to the server, which may have newer ones than this card.
+      if (values.differFrom(card.label?.measured)) detail.measured = values.typed;
+      const words = `${WORDS[verdict]}: ${card.title}${values.words && ` · ${values.words}`}`;
+      const given = this.give(event, [[card, { verdict, ...detail, ...more }]], words);
       if (given && verdict === "normal" && view.problem)
         this.say(`You called a spoiled photo normal. Backspace undoes that. ${view.problem}`, true);
     }
@@ -210,7 +229,7 @@ export class Deck {
 
   showSaving() {
     const { size, trouble } = this.outbox;
-    const calm = size || this.scanner.holdsAnswer ? "Saving…" : "✓ All saved";
+    const calm = size || this.scanner.holdsAnswer || this.values.holdsAnswer ? "Saving…" : "✓ All saved";
     const saving = this.part("saving");
     const text = trouble && size ? `⚠ ${size} kept here, not yet saved` : calm;
     if (saving.textContent !== text) saving.textContent = text; // A screen reader would say it again.

@@ -9,6 +9,7 @@ import { BURST_MS, ENDINGS, STUMBLE_MS, isText } from "./scanner.js";
 const QUIET_MS = 500;
 
 export class IdListener {
+  quietMs = QUIET_MS;
   /** When an ID last ended, here or in the field, or else a key came that could be a scanner's. */
   endedAt = -Infinity;
   /** Each with its `event`, its `action` if it has one, and `run` until that has run. */
@@ -41,6 +42,11 @@ export class IdListener {
     else if (action || ENDINGS.includes(event.key)) return this.#runNow(run);
     this.#waitAfter(event);
     return isText(event) ? begun : gap < BURST_MS; // A line feed is Ctrl+J, which the browser would act on.
+  }
+
+  /** This key ended some typing in a field. */
+  ended({ timeStamp }) {
+    this.endedAt = timeStamp;
   }
 
   /** Whether the keys so far could all be meant as shortcuts: any that act at once, then one that waits, then Space. */

@@ -9,6 +9,16 @@ const METHODS = [
   { ig: "Integrated Gradients", "gradcam++": "Grad-CAM++" },
   { saliency: "Saliency", gradcam: "Grad-CAM" },
 ];
+const SHOWS = {
+  ig: "What sets this photo apart from a normal one.",
+  "gradcam++": "Where the model sees something abnormal.",
+  saliency: "Where a small change would matter most.",
+  gradcam: "Where the model sees the most that is abnormal.",
+};
+const LEARNED = "It has since been trained on this photo, and the overlays show what it learned. ";
+const HELD_OUT =
+  "The verdict at the top is a held-out score, from a model fitted without this label or its group. " +
+  "The overlays and pad readings are the version's own, and it was trained on this label.";
 const OVERLAYS_AHEAD = 4;
 const WHEN = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
 const MARKS = { undefined: "Mark explanation", right: "Explanation ✓ right", wrong: "Explanation ✗ wrong" };
@@ -39,9 +49,10 @@ export class ReviewDeck extends DealtDeck {
     });
     this.history = Object.assign(el("ol", "history"), { ariaLabel: "History" });
     this.part("pictures").prepend(el("p", "concerns"));
+    const terms = el("details", "terms", el("summary", "", "Exact terms"), el("div", "exact"));
     this.part("below").append(
       el("p", "evidence"),
-      el("div", "legend", ...legend, el("label", "", "Overlay opacity", this.opacity)),
+      el("div", "legend", ...legend, terms, el("label", "", "Overlay opacity", this.opacity)),
       this.history,
     );
     super.start();
@@ -80,6 +91,11 @@ export class ReviewDeck extends DealtDeck {
     return shown ? { source: "review", shown_verdict: shown.verdict } : { source: "label" };
   }
 
+  /** Here, a test photo's label can be confirmed, and not added to. */
+  get takesValues() {
+    return super.takesValues && !(this.card.test && this.card.label);
+  }
+
   present(card, earlier) {
     this.#mark = undefined;
     this.reasons.cancel();
@@ -91,7 +107,7 @@ export class ReviewDeck extends DealtDeck {
     const { label, test } = this.card;
     if (!label || verdict === label.verdict) this.#answer(event, verdict);
     else if (test) this.#reread(event);
-    else if (this.saw(event)) this.reasons.ask(verdict);
+    else if (this.saw(event) && this.valuesAllow(verdict)) this.reasons.ask(verdict);
   }
 
   states() {
@@ -101,7 +117,7 @@ export class ReviewDeck extends DealtDeck {
     const { verdict, score, held_out } = card.finding ?? reading;
     return [
       ...(card.label ? state("Label", card.label.verdict) : remark("○ No label yet")),
-      ...state(`${modelName(reading.version)}${held_out ? ", had it not seen this label" : ""}`, verdict),
+      ...state(`${modelName(reading.version)}${held_out ? ", as if this photo were new" : ""}`, verdict),
       el("span", "", `${Math.round(score * 100)}% abnormal${card.test ? " · test photo" : ""}`),
     ];
   }
@@ -120,15 +136,22 @@ export class ReviewDeck extends DealtDeck {
   drawPictures() {
     const scene = this.scene();
     const explained = this.view?.reading && this.view;
+    const exact = this.card?.finding?.held_out ? [HELD_OUT] : [];
     Object.entries(METHODS[this.#pair]).forEach(([method, title], side) => {
       const overlay = explained ? this.overlays.map(explained, method) : { caption: "" };
       const pane = this.panes[side];
       pane.element.hidden = side > 0 && Boolean(this.view) && !explained;
       pane.heading.textContent = explained ? title : "";
-      pane.caption.textContent = pane.caption.title = overlay.caption ?? "Working it out…";
+      // A caption's first sentence names the method and its layer. Any other is about this photo.
+      const [terms, ...remarks] = overlay.bitmap ? overlay.caption.split(/(?<=\.) /) : [];
+      const plain = terms ? [SHOWS[method], ...remarks].join(" ") : overlay.caption;
+      pane.caption.textContent = pane.caption.title = plain ?? "Working it out…";
+      if (terms) exact.push(terms);
       pane.element.dataset.drawn = Boolean(overlay.bitmap);
       pane.show(scene && { ...scene, overlay: overlay.bitmap, opacity: this.opacity.valueAsNumber });
     });
+    this.part("terms").hidden = !explained;
+    this.part("exact").replaceChildren(...exact.map((line) => el("p", "", line)));
     this.#drawEvidence(explained ? this.overlays.evidence(explained) : {});
     requestAnimationFrame(() => setTimeout(() => this.#fetchAhead())); // Once this photo is on screen.
   }
@@ -144,9 +167,9 @@ export class ReviewDeck extends DealtDeck {
   #drawEvidence({ sentence = "", shares = {}, off_target = false }) {
     const each = Object.entries(shares).map(([name, share]) => `${name} ${Math.round(100 * share)}%`);
     const line = this.part("evidence");
-    const differs = sentence && this.card.finding && this.card.finding.verdict !== this.reading.verdict;
+    const differs = sentence && this.card.finding?.held_out && this.card.finding.verdict !== this.reading.verdict;
     line.replaceChildren(
-      el("span", "", differs ? "Having seen the label, it says: " : "", sentence),
+      el("span", "", differs ? LEARNED : "", sentence),
       el("small", "", each.length > 1 ? each.join(" · ") : ""),
     );
     line.title = sentence;

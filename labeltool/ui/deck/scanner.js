@@ -10,13 +10,15 @@ export const BURST_MS = 45;
 export const STUMBLE_MS = 200;
 /** Nobody who is looking at a photo keeps this pace for three keys and Enter. */
 const SLOW_MS = 125;
-const MODIFIERS = ["Shift", "Control", "Alt", "AltGraph", "Meta", "CapsLock"];
+export const MODIFIERS = ["Shift", "Control", "Alt", "AltGraph", "Meta", "CapsLock"];
 export const ENDINGS = ["Enter", "Tab"];
 
 /** AltGr arrives as Ctrl and Alt together. */
 export const isText = ({ key, ctrlKey, altKey, metaKey }) => key?.length === 1 && ctrlKey === altKey && !metaKey;
 
 export class Scanner {
+  /** After so long with no further key, the last was not a scanner's. */
+  quietMs = STUMBLE_MS;
   #endedAt = -Infinity;
   /** Each with its `event` and, if it has a shortcut that has not run yet, `run`. */
   #keys = [];
@@ -47,6 +49,11 @@ export class Scanner {
     if (isText(event) && event.key !== " ") this.#begin(event, run, action?.answers);
     else run?.();
     return false;
+  }
+
+  /** This key ended some typing in a field, and a scanner may send a second Enter. */
+  ended({ timeStamp }) {
+    this.#endedAt = timeStamp;
   }
 
   get #patience() {

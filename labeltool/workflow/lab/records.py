@@ -14,6 +14,7 @@ from labeltool.store.workspace import Workspace
 from labeltool.workflow import cards, predict, rights
 from labeltool.workflow.cards import Event
 from labeltool.workflow.lab.lots import tidy_name
+from labeltool.workflow.values import written
 
 PAGE = 50
 SYMBOLS = {Verdict.NORMAL: "✓", Verdict.ABNORMAL: "▲", Verdict.UNSURE: "?", Verdict.UNREADABLE: "⊘"}
@@ -32,6 +33,7 @@ class PadLevels:
     pad: str
     by_rig: PadReading | None
     by_person: str | None
+    measured: str | None
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,11 @@ def _take(workspace: Workspace, specimen: Specimen, blind: bool) -> Take:
     reading = latest[-1].reading if latest and not blind else None
     by_rig = {pad.name: pad for pad in reading.pads} if reading else {}
     by_person = specimen.label.levels if specimen.label else {}
-    pads = tuple(PadLevels(name, by_rig.get(name), by_person.get(name)) for name in by_rig | by_person)
+    measured = {pad: written(value) for pad, value in specimen.label.measured.items()} if specimen.label else {}
+    pads = tuple(
+        PadLevels(name, by_rig.get(name), by_person.get(name), measured.get(name))
+        for name in {**by_rig, **by_person, **measured}
+    )
     history = [event for event in cards.history(workspace, specimen) if not (blind and event.who == "Rig")]
     return Take(
         specimen, facts | ({"Group": specimen.group} if specimen.group else {}), reading, pads, tuple(history[::-1])
