@@ -38,10 +38,11 @@ def record_all(workspace: Workspace, answers: Sequence[Answer]) -> dict[str, str
 
 
 def _with_earlier_values(workspace: Workspace, specimen: Specimen, answer: Answer) -> Answer:
-    """An answer that is silent about values, as a blind reading is, keeps those that the specimen has."""
-    if not answer.verdict or answer.source == "second" or "measured" in answer.model_fields_set:
+    """A specimen keeps the values that an answer does not mention. Only Review shows them, and so can clear one."""
+    gives_all = answer.source == "review" and "measured" in answer.model_fields_set
+    if not answer.verdict or answer.source == "second" or gives_all:
         return answer
-    kept = values.kept_from(specimen.label, workspace.profile, answer.verdict, {})
+    kept = values.kept_from(specimen.label, workspace.profile, answer.verdict, answer.measured)
     return answer.model_copy(update={"measured": kept})
 
 

@@ -12,7 +12,8 @@ from labeltool.workflow.levels import decimal_of, numbers_in
 DIGITS = 15
 """As many as Excel keeps, so that a value comes back from any export unchanged."""
 REACH = 3
-"""A value further from the row than this factor is nearer to a slipped decimal point than to the row."""
+"""A value further from the row than this factor is nearer to a slipped decimal point than to the row. On a narrow
+row, such as specific gravity's, so many times its span is already too far."""
 THOUSANDS_REACH = 100
 """`1,500` might mean 1500 unless that is over so many times the most that the pad takes."""
 
@@ -58,7 +59,9 @@ def _scale(pad: Pad) -> Scale:
     known = [(number, normal) for number, normal in row if number is not None]
     (low, _), (high, _) = min(known), max(known)
     bottom, top = (row[0], row[-1]) if known[0] < known[-1] else (row[-1], row[0])
-    least, most = min(2 * low - high, low / REACH, low * REACH), max(2 * high - low, high * REACH)
+    span = high - low
+    least = low - min(max(span, low - low / REACH), REACH * span)
+    most = high + min(max(span, high * REACH - high), REACH * span)
     if low >= 0:  # Under a first level such as "negative", anything down to nothing is in order.
         least = 0 if bottom[0] is None else max(least, 0)
     # Past an abnormal end it only gets worse. Past a normal end there may be a limit that the chart does not show.

@@ -201,16 +201,16 @@ def test_python_gives_and_lists_values(ph):
 
 
 def test_a_value_outlasts_a_new_reading_and_an_undo_until_it_is_cleared(ph):
-    photo = photos.get(ph, 4)
+    photo = photos.get(ph, 1)
     say(ph, photo, "abnormal", measured={"pH": 5.7})
     say(ph, photo, "normal")
-    assert said(ph) == {"4.png": ("normal", {"pH": 5.7})}
-    cleared = say(ph, photo, "normal", measured={})
-    assert said(ph) == {"4.png": ("normal", {})}
+    assert said(ph) == {"1.png": ("normal", {"pH": 5.7})}
+    cleared = say(ph, photo, "normal", source="review", measured={})
+    assert said(ph) == {"1.png": ("normal", {})}
     say(ph, photo, action="undo", undoes=cleared.uid)
-    assert said(ph) == {"4.png": ("normal", {"pH": 5.7})}
+    assert said(ph) == {"1.png": ("normal", {"pH": 5.7})}
     [entry] = audit.find(ph, audit.Search(action="corrected a value"), count=9)
-    assert entry.detail == "Photo 4 had pH 5.7 by tester, now none"
+    assert entry.detail == "Photo 1 had pH 5.7 by tester, now none"
 
 
 def test_reports_show_values_and_have_no_place_for_them_otherwise(urine):

@@ -85,7 +85,7 @@ class _Labeller:
             places, said = "; ".join(dict.fromkeys(claim.place for claim in claims)), " and ".join(sorted(verdicts))
             self._report.problems.append(f"{places}: Its rows or folders say both {said}, so it got no label.")
             return None
-        verdict = verdicts.pop() if verdicts else counting and counting.verdict
+        verdict = verdicts.pop() if verdicts else counting.verdict if counting else None
         measured = self._agreed("values", [(claim, claim.row.measured) for claim in claims])
         if fault := self._fault_of_values(verdict, measured):
             self._report.problems.append(f"{claims[0].place}: {fault}")
