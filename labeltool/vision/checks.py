@@ -153,7 +153,10 @@ def check_patches(seen: Floats, true: Floats, correction: Correction) -> str | N
     """Takes (patches, 3) colours from 0 to 255, in the photo and in the reference."""
     if ((seen >= _CLIPPED) & (true < _CLIPPED - 15)).any(axis=1).mean() > 0.3:
         return TOO_BRIGHT
-    if np.sqrt(np.mean(correction.surprises**2)) > 3.5 or not 0.4 < correction.gain.mean() < 2.5:
+    surprise = np.sqrt(np.mean(correction.surprises**2))
+    # Another printing of the card puts every patch a little off. A cover puts some far off.
+    is_even = len(seen) >= 8 and surprise < 1.35 * np.median(correction.surprises)
+    if surprise > (5 if is_even else 3.5) or not 0.4 < correction.gain.mean() < 2.5:
         return WRONG_PATCHES
     return WRONG_LIGHT if correction.gain.max() > 1.8 * correction.gain.min() else None
 
@@ -181,8 +184,9 @@ def check_blank(tile: Rgb) -> str | None:
 def _is_glared(tile: Rgb, palest: int) -> bool:
     low, middle, spot = np.percentile(cv2.blur(_floor(tile), (5, 5)), (15, 50, 96))
     # A spot may fill most of the tile, but if the chart has colours as pale, the rest may just be dark specks.
-    base = low if spot > palest + 20 else middle
-    burnt = spot > _CLIPPED + 1 and palest < _CLIPPED - 4
+    base = low if spot > max(palest + 20, low + 32) else middle
+    # The grain of a pad that is nearly white burns out here and there, and its colour is none the worse.
+    burnt = spot > _CLIPPED + 1 and palest < _CLIPPED - 4 and not spot - 20 < middle < _CLIPPED
     return bool(burnt or spot - base > max(20, 0.35 * (255 - base)))
 
 
@@ -196,7 +200,7 @@ def check_colour(pad: Pad, tile: Rgb, backgrounds: Floats) -> str | None:
     colour = to_lab(typical(tile[None]))
     if _is_patchy(tile):
         return UNEVEN.format(pad.name)
-    if pad.levels and np.linalg.norm(backgrounds - colour, axis=1).min() < 12:
+    if pad.levels and (np.linalg.norm(backgrounds - colour, axis=1) < 12).any():
         chart = to_lab(np.array([level.rgb for level in pad.levels], float))
         if np.linalg.norm(chart - colour, axis=1).min() > 30:
             return MISSING.format(pad.name)

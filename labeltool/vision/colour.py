@@ -25,6 +25,7 @@ _FEWEST_TO_VOTE = 5
 _SHADING_SIDE = 64
 _SHADING_SAMPLES = 160
 _SHADING_LIMIT = 1.3
+_NOTHING = geometry.quads_of([])
 
 
 @dataclass(frozen=True)
@@ -76,12 +77,13 @@ def _covariance(these: Floats, those: Floats) -> Floats:
 class Shading:
     """Measures how light varies across the card, on the pale housing around each box."""
 
-    def __init__(self, view: Picture, quads: Quads) -> None:
-        """`view` is the reference in grey, and `quads` its pads and patches there."""
+    def __init__(self, view: Picture, quads: Quads, avoid: Quads = _NOTHING) -> None:
+        """`view` is the reference in grey, and `quads` its pads and patches there. Nothing in `avoid` is used."""
         self._size = geometry.fitted(geometry.size_of(view), _SHADING_SIDE)
         self._reference = self._small(view)
-        quads = quads * _SHADING_SIDE / max(view.shape)
-        plain = cv2.erode(self._reference * (geometry.mask_without(quads, self._size) > 0), np.ones((2, 2)))
+        quads, avoid = (each * _SHADING_SIDE / max(view.shape) for each in (quads, avoid))
+        housing = geometry.mask_without(np.concatenate([quads, avoid]), self._size) > 0
+        plain = cv2.erode(self._reference * housing, np.ones((2, 2)))
         y, x = np.nonzero(plain >= 0.75 * np.percentile(plain, 90))
         nearest = geometry.nearest(quads, np.column_stack([x, y]).astype(float) + 0.5, _SHADING_SAMPLES)
         self._around = y[nearest], x[nearest]

@@ -14,6 +14,7 @@ from labeltool.vision.align import Aligner, Pose
 from labeltool.vision.colour import Correction, Shading, colours_in, fit_correction, to_lab, typical
 from labeltool.vision.decode import decode
 from labeltool.vision.geometry import Floats, Quads, size_of
+from labeltool.vision.placing import Placed, Strip
 
 REVISION = 4
 """Goes up whenever the same photo would be prepared differently, so that caches can tell."""
@@ -65,15 +66,15 @@ class Preparer:
         rgb, pose = self._scene.find(data)
         if pose is None:
             return self._lost(checks.check_unaligned(rgb) or checks.NO_CARTRIDGE)
-        return self._scene.prepare(rgb, pose)
+        seen = self._scene.prepare(rgb, pose)
+        return self._lost(seen) if isinstance(seen, str) else seen
 
     def locate(self, rgb: Rgb) -> tuple[Corners, ...]:
         """The pad boxes' corners as fractions of the picture, or nothing if the cartridge is not found."""
         if self._scene is None:
             quads = self._pads if geometry.inside(self._pads, size_of(rgb)).all() else self._pads[:0]
         else:
-            pose = self._scene.aligner.find(rgb) if self._profile.pads else None
-            quads = pose.place(self._pads) if pose else self._pads[:0]
+            quads = self._scene.locate(rgb) if self._profile.pads else self._pads
         return tuple(_fractions(quad, rgb) for quad in quads)
 
     def _by_boxes(self, rgb: Rgb) -> Prepared:
@@ -136,7 +137,12 @@ class _Scene:
         self._backgrounds = [np.vstack([background, settle.unlike_pad(housing)]) for housing in self._housings]
         if profile.patches:
             self._true = _patch_colours(reference, self._patches)
-            self._shading = Shading(view, np.concatenate([pads, self.aligner.in_view(self._patches)]))
+            boxes = self.aligner.in_view(np.concatenate([self._pads, self._patches]))
+            self._shading = Shading(view, boxes, avoid=geometry.scaled(pads[len(self._pads) :], 3))
+            gaps = np.linalg.norm(self._wetted.mean(axis=1)[:, None] - self._pads.mean(axis=1), axis=2)
+            self._lit_as = gaps.argmin(axis=1) if profile.pads else None
+            """The blank takes the light of the nearest pad, since the sample may stain what lies around it."""
+        self._strip = Strip.of(profile, reference, self._wetted)
         narrowest = geometry.sides(np.concatenate([self._pads, self._outline])).min()
         self._detail = min(1, max(0.75 * self.aligner.scale, _AMPLE_PIXELS / narrowest))
         """Pixels of a photo needed for one of the reference."""
@@ -152,27 +158,44 @@ class _Scene:
                 return larger, self.aligner.find(larger)
         return rgb, pose
 
-    def prepare(self, rgb: Rgb, pose: Pose) -> Prepared:
-        light = self._light(rgb, pose)
-        problem = _first(self._scene_problems(rgb, pose)) or light.problem
-        if self._profile.pads:
-            return self._prepare_pads(rgb, pose, light, problem)
-        whole = geometry.project(self._outline, pose.homography)
-        seen = geometry.cut(rgb, whole[0], (WHOLE, WHOLE))
-        return _prepared(light.correct(seen, 0)[None], whole, rgb, problem or checks.check_spots(seen))
+    def locate(self, rgb: Rgb) -> Quads:
+        """The pads' boxes in a photo, or none if the cartridge or its strip is not found."""
+        pose = self.aligner.find(rgb)
+        placed = pose and self._place(rgb, pose, self._light(rgb, pose))
+        return placed.boxes[: len(self._pads)] if placed else self._pads[:0]
 
-    def _prepare_pads(self, rgb: Rgb, pose: Pose, light: _Light, problem: str | None) -> Prepared:
-        pads, boxes = self._profile.pads, pose.place(self._wetted)
+    def prepare(self, rgb: Rgb, pose: Pose) -> Prepared | str:
+        """Only the problem, if the strip is not found."""
+        light = self._light(rgb, pose)
+        if not self._profile.pads:
+            problem = _first(self._scene_problems(rgb, pose, self._pads)) or light.problem
+            whole = geometry.project(self._outline, pose.homography)
+            seen = geometry.cut(rgb, whole[0], (WHOLE, WHOLE))
+            return _prepared(light.correct(seen, 0)[None], whole, rgb, problem or checks.check_spots(seen))
+        placed = self._place(rgb, pose, light)
+        problem = _first(self._scene_problems(rgb, pose, placed.boxes if placed else pose.place(self._wetted)))
+        if placed is None:
+            return problem or checks.NO_STRIP
+        return self._prepare_pads(rgb, pose, light, placed, problem or light.problem or placed.problem)
+
+    def _place(self, rgb: Rgb, pose: Pose, light: _Light) -> Placed | None:
+        if self._strip is None:
+            return Placed.on_card(pose.place(self._wetted))
+        return self._strip.place(rgb, pose, light.correction.gain if light.correction else 1)
+
+    def _prepare_pads(self, rgb: Rgb, pose: Pose, light: _Light, placed: Placed, problem: str | None) -> Prepared:
+        pads, boxes = self._profile.pads, placed.boxes
         slips = np.array([self._slip(rgb, box, light, index) for index, box in enumerate(boxes)])
         centres = np.array([settle.part_of(box, slip, settle.CENTRE) for box, slip in zip(boxes, slips, strict=True)])
         seen = geometry.cut_all(rgb, centres, TILE)
         tiles = np.array([light.correct(tile, index) for index, tile in enumerate(seen)])
+        unseen = [each[:0] if there else each for each, there in zip(self._backgrounds, placed.outlined, strict=True)]
         problem = (
             problem
             or _first(map(checks.check_place, pads, tiles, self._backgrounds))
             or _first(map(checks.check_glare, pads, seen))
-            or self._checks.cover(pose.view, pads, [bool(slip.any()) for slip in slips])
-            or _first(map(checks.check_colour, pads, tiles, self._backgrounds))
+            or self._checks.cover(pose.view, pads, (slips.any(axis=1) | placed.moved).tolist())
+            or _first(map(checks.check_colour, pads, tiles, unseen))
         )
         prepared = _prepared(tiles[: len(pads)], centres[: len(pads)], rgb, problem)
         return _with_blank(prepared, tiles[-1], checks.check_blank(seen[-1])) if self._profile.blank else prepared
@@ -185,17 +208,17 @@ class _Scene:
             return _Light(np.ones(0))
         shades = self._shading.measure(pose.view)
         seen = _patch_colours(rgb, pose.place(self._patches))
-        correction = fit_correction(seen / (255 * shades[len(self._wetted) :, None]), self._true / 255)
+        correction = fit_correction(seen / (255 * shades[len(self._pads) :, None]), self._true / 255)
         problem = checks.check_patches(seen, self._true, correction)
-        return _Light(shades if self._profile.pads else np.ones(1), correction, problem)
+        return _Light(shades[self._lit_as] if self._profile.pads else np.ones(1), correction, problem)
 
     def _slip(self, rgb: Rgb, box: Floats, light: _Light, index: int) -> Floats:
         cells = light.correct(geometry.cut(rgb, box, (settle.CELLS, settle.CELLS)), index)
         return settle.slip(to_lab(cells.astype(float)), self._housings[index])
 
-    def _scene_problems(self, rgb: Rgb, pose: Pose) -> Iterator[str | None]:
+    def _scene_problems(self, rgb: Rgb, pose: Pose, wetted: Quads) -> Iterator[str | None]:
         """Causes come before their effects: a tiny cartridge looks blurred too."""
-        boxes = pose.place(np.concatenate([self._wetted, self._patches]))
+        boxes = np.concatenate([wetted, pose.place(self._patches)])
         for name, box in zip(_box_names(self._profile), boxes, strict=True):
             if not geometry.inside(geometry.scaled(box, settle.CENTRE), size_of(rgb)).all():
                 yield checks.OUT_OF_VIEW.format(name[0].upper() + name[1:])
