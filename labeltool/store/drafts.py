@@ -35,7 +35,11 @@ def keep(workspace: Workspace, data: bytes) -> str:
 
 
 def read(workspace: Workspace, name: str) -> bytes:
-    return (_folder(workspace) / name).read_bytes()
+    return path_of(workspace, name).read_bytes()
+
+
+def path_of(workspace: Workspace, name: str) -> Path:
+    return _folder(workspace) / name
 
 
 def keep_trial(workspace: Workspace, setup: Setup) -> str:

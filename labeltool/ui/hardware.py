@@ -1,6 +1,8 @@
 """Choose the rig's cameras and board from lists, and get a photo from them or from a file."""
 
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -12,6 +14,7 @@ from labeltool.ui.marking import show_picture
 from labeltool.ui.widgets import attempt, carrying_on, plain
 from labeltool.vision.decode import examine
 from labeltool.workflow import demo, local_rig, rights
+from labeltool.workflow.exchange.sources import Source
 
 SIMULATOR, USB, STREAM, FOLDER = "Simulator", "USB camera", "Network stream or video", "Folder of photos"
 TYPED = {STREAM: "Address or file", FOLDER: "Folder on this computer"}
@@ -44,6 +47,23 @@ def ask_for_photo(workspace: Workspace, *, key: str) -> bytes | None:
             examine(photo)
             return photo
     return None
+
+
+def ask_for_photos(workspace: Workspace, *, key: str) -> list[Source]:
+    """Several files or one photo from the rig, in the one run in which they arrive. None is checked or filed."""
+    with carrying_on():
+        if photo := _from_camera(workspace, key):
+            return [Source(f"Rig photo {datetime.now():%Y-%m-%d %H.%M.%S}.jpg", photo)]
+    return ask_for_files("Choose photo files", key=key, accept_multiple_files=True)
+
+
+def ask_for_files(label: str, *, key: str, **options: Any) -> list[Source]:
+    """Files, in the one run in which they arrive."""
+    round_ = st.session_state.setdefault(f"{key} files", 0)
+    uploads = st.file_uploader(label, key=f"{key} file {round_}", **options) or []
+    if uploads:
+        st.session_state[f"{key} files"] += 1  # A new key empties the uploader.
+    return [Source(one.name, one.getvalue()) for one in (uploads if isinstance(uploads, list) else [uploads])]
 
 
 def show_camera(workspace: Workspace) -> None:
@@ -81,12 +101,7 @@ def _from_camera(workspace: Workspace, key: str) -> bytes | None:
 
 
 def _from_file(key: str) -> bytes | None:
-    round_ = st.session_state.setdefault(f"{key} files", 0)
-    upload = st.file_uploader("Choose a photo file", key=f"{key} file {round_}")
-    if upload is None:
-        return None
-    st.session_state[f"{key} files"] += 1  # A new key empties the uploader.
-    return upload.getvalue()
+    return next((file.read() for file in ask_for_files("Choose a photo file", key=key)), None)
 
 
 def _pick_cameras(workspace: Workspace) -> list[str]:

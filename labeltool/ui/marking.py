@@ -44,7 +44,10 @@ def mark_photo(
     names: Mapping[str, str] | None = None,
     height: str = "calc(100vh - 200px)",
 ) -> tuple[Spot, ...]:
-    """The marks as they now are. `spots` counts only when this photo first appears under this key."""
+    """The marks as they now are. `spots` counts only when this photo first appears under this key.
+
+    With no tools, the photo can only be looked at and zoomed.
+    """
     data = {
         "photo": for_screen(photo),
         "tools": [asdict(tool) for tool in tools],
@@ -57,10 +60,11 @@ def mark_photo(
     return tuple(spots if marks is None else map(Spot.model_validate, marks))
 
 
-def show_picture(address: str, regions: Sequence[Region] = ()) -> None:
-    """Fit a picture from `for_screen` to the window, with an outline on each region."""
+def show_picture(address: str, regions: Sequence[Region] = (), *, spare_px: int = 200) -> None:
+    """Fit a picture from `for_screen` to the window's height less `spare_px`, with an outline on each region."""
     outlines = "".join(map(_outline, regions))
-    picture = f"<img alt='The photo' src='{escape(address)}' style='max-width:100%;max-height:calc(100vh - 200px)'>"
+    fit = f"max-width:100%;max-height:calc(100vh - {spare_px}px)"
+    picture = f"<img alt='The photo' src='{escape(address)}' style='{fit}'>"
     st.html(f"<div style='position:relative;width:fit-content;margin:auto;line-height:0'>{picture}{outlines}</div>")
 
 
@@ -73,7 +77,10 @@ def _outline(region: Region) -> str:
 @lru_cache(maxsize=4)
 def for_screen(photo: bytes) -> str:
     """As a data address."""
-    jpeg = encode_jpeg(decode(photo, at_least=LONG_SIDE), long_side=LONG_SIDE)
+    return address_of(encode_jpeg(decode(photo, at_least=LONG_SIDE), long_side=LONG_SIDE))
+
+
+def address_of(jpeg: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 

@@ -1,54 +1,32 @@
 """A cartridge's set-up while a person works on it, and the profile that it comes to."""
 
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Self
-from uuid import uuid4
+from typing import Any, NamedTuple
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from labeltool.errors import LabeltoolError
 from labeltool.profiles import MOST_BOXES, Box, Level, Pad, Profile, fault_of_new
-from labeltool.records import Record, Role
+from labeltool.records import Role
 from labeltool.store import drafts
 from labeltool.store.workspace import Setup, Workspace
 from labeltool.vision.decode import examine
-from labeltool.vision.swatches import PATCH, ChartPhoto, Clicks, Spot, chart_photo
+from labeltool.vision.swatches import PATCH, ChartPhoto, Spot, chart_photo
 from labeltool.workflow import rights
+from labeltool.workflow.draft import BLANK, PAD, Draft, Standard
+from labeltool.workflow.rows import Row, combined, corrected, level_named, number_in
+from labeltool.workflow.wet_colours import WetColours, wet_colours
 
-PAD = "pad"
 
+class Wet(NamedTuple):
+    """One pad of one standard."""
 
-class Draft(Record):
-    """Names are kept by id, apart from the marks, so that a mark that is deleted and brought back has its own."""
-
-    uid: str = Field(default_factory=lambda: uuid4().hex)
-    base: int
-    """The version of the profile that it started from."""
-    step: int = 0
-    name: str
-    reference: str | None = None
-    boxes: tuple[Spot, ...] = ()
-    chart: str | None = None
-    clicks: Clicks = Clicks()
-    clicked_on: str | None = None
-    names: dict[str, str] = Field(default_factory=dict)
-    normal: dict[str, bool] = Field(default_factory=dict)
-    window: tuple[float | None, float | None] = (None, None)
-
-    def but(self, **changes: Any) -> Self:
-        return self.model_copy(update=changes)
-
-    def with_chart(self, photo: str) -> Self:
-        """Clicks belong to one photo, and are still there if that one is chosen again."""
-        return self.but(chart=photo, clicked_on=photo, clicks=self.clicks if photo == self.clicked_on else Clicks())
-
-    @property
-    def pads(self) -> dict[str, str]:
-        """Their names, by id."""
-        ids = [spot.id for spot in self.boxes if spot.tool == PAD]
-        return {pad: self.names.get(pad, "").strip() or f"Pad {number}" for number, pad in enumerate(ids, 1)}
+    title: str
+    colour: str
 
 
 def current(workspace: Workspace) -> Draft:
@@ -71,9 +49,8 @@ def keep(workspace: Workspace, draft: Draft) -> None:
     drafts.save(workspace, draft.model_dump_json().encode())
 
 
-def keep_name(workspace: Workspace, named: str, name: str) -> None:
-    draft = current(workspace)
-    keep(workspace, draft.but(names=draft.names | {named: name}))
+def change(workspace: Workspace, edit: Callable[[Draft], Draft]) -> None:
+    keep(workspace, edit(current(workspace)))
 
 
 def keep_photo(workspace: Workspace, photo: bytes) -> str:
@@ -117,10 +94,27 @@ class Outcome:
         return chart_photo(photo, self.reference, self._boxes(PAD), self._boxes(PATCH))
 
     @cached_property
-    def rows(self) -> dict[str, dict[str, str]]:
-        """Each pad's colours by level id, by pad id."""
+    def printed(self) -> dict[str, Row]:
+        """Each pad's row from the chart or the saved profile, by pad id."""
         self.require_pads()
-        return {pad: self._row(pad) for pad in self.draft.pads}
+        return {pad: self._printed(pad) for pad in self.draft.pads}
+
+    @cached_property
+    def wet(self) -> dict[str, dict[str, list[Wet]]]:
+        """The standards of each level, by pad id and then level id."""
+        return {pad: self._wet(index, pad) for index, pad in enumerate(self.printed)}
+
+    @cached_property
+    def rows(self) -> dict[str, Row]:
+        """Each pad's row with its standards worked in, by pad id."""
+        return {
+            pad: corrected(
+                row,
+                {level: combined([one.colour for one in photos]) for level, photos in self.wet[pad].items()},
+                self.number_of,
+            )
+            for pad, row in self.printed.items()
+        }
 
     @cached_property
     def setup(self) -> Setup:
@@ -131,68 +125,133 @@ class Outcome:
         changes = {"name": draft.name, "read_window": _window(*draft.window)}
         if draft.reference is None or (self.reference == today.reference and not draft.pads and not today.profile.pads):
             return Setup(revised(today.profile, **changes), today.reference)
-        profile = revised(today.profile, **changes, **self._marked(today.profile))
-        if fault := fault_of_new(profile):
-            raise LabeltoolError(f"{fault[0].upper()}{fault[1:]}.")
-        return Setup(profile, self.reference)
+        self._refuse_failed_standards()
+        real = all(
+            (self.chart and draft.clicks.of(pad)) or row.keys() == self.wet[pad].keys()
+            for pad, row in self.rows.items()
+        )
+        rows = {pad: self._levels(pad) for pad in self.rows}
+        return self._with_rows(rows, **changes, illustrative=today.profile.illustrative and not real)
 
     @property
     def earlier_names(self) -> dict[tuple[str, str], tuple[str, str]]:
         """For each level that the profile already has: its pad's name and its own, by the two that they get now."""
-        was = _by_id(self.workspace.profile)
+        was = self._saved
         return {
-            (name, self.draft.names.get(level, "").strip()): (was[pad].name, was[level].name)
+            (name, self.draft.name_of(level)): (was[pad].name, was[level].name)
             for pad, name in self.draft.pads.items()
             for level in self.rows[pad]
             if level in was
         }
 
-    def _marked(self, today: Profile) -> dict[str, Any]:
+    def look_at(self, standard: Standard) -> WetColours:
+        return wet_colours(self._for_standards, drafts.path_of(self.workspace, standard.photo))
+
+    def typed_value(self, level: str) -> str:
+        """What stands in a level's value field. It is empty while the value is taken from the name."""
+        was = self._saved.get(level)
+        own = was and was.value is not None and was.value != number_in(was.name)
+        return self.draft.values.get(level, repr(was.value).removesuffix(".0") if was and own else "").strip()
+
+    def number_of(self, level: str) -> float | None:
+        return number_in(self.typed_value(level) or self.draft.name_of(level))
+
+    def is_saved(self, level: str) -> bool:
+        return level in self._saved
+
+    @cached_property
+    def _saved(self) -> dict[str, Any]:
+        return _by_id(self.workspace.profile)
+
+    @cached_property
+    def _for_standards(self) -> Setup:
+        """The boxes, with the chart's colours if it is whole: the checks of a photo allow for a row's colours."""
+        whole = all(len(row) > 1 for row in self.printed.values())
+        return self._with_rows(
+            {
+                pad: [Level(name=str(at), colour=colour, normal=not at) for at, colour in enumerate(row.values())]
+                if whole
+                else []
+                for pad, row in self.printed.items()
+            }
+        )
+
+    def _with_rows(self, rows: Mapping[str, Sequence[Level]], **changes: Any) -> Setup:
         if len(self.draft.boxes) > MOST_BOXES:
             raise LabeltoolError(f"There are more than {MOST_BOXES} boxes. Delete some under Pads.")
-        pads = [
-            {"name": self.draft.pads[pad], "box": box, "levels": self._levels(pad)}
-            for pad, box in zip(self.rows, self._boxes(PAD), strict=True)
-        ]
-        same_tiles = list(self.rows) == [_pad_id(index) for index in range(len(today.pads))]
-        return {
-            "reference": today.reference or "reference.jpg",
-            "pads": pads,
-            "patches": self._boxes(PATCH),
-            "excluded": today.excluded if same_tiles else (),
-            "illustrative": today.illustrative and not (self.chart and all(map(self.draft.clicks.of, self.rows))),
-        }
+        today, boxes = self.workspace.profile, zip(self.draft.pads.items(), self._boxes(PAD), strict=True)
+        same_tiles = list(rows) == [_pad_id(index) for index in range(len(today.pads))]
+        profile = revised(
+            today,
+            reference=today.reference or "reference.jpg",
+            pads=[{"name": name, "box": box, "levels": rows[pad]} for (pad, name), box in boxes],
+            patches=self._boxes(PATCH),
+            blank=next(iter(self._boxes(BLANK)), None),
+            excluded=today.excluded if same_tiles and bool(today.blank) == bool(self._boxes(BLANK)) else (),
+            **changes,
+        )
+        if fault := fault_of_new(profile):
+            raise LabeltoolError(f"{fault[0].upper()}{fault[1:]}.")
+        return Setup(profile, self.reference)
 
     def _boxes(self, tool: str) -> tuple[Box, ...]:
         return tuple(spot.box(size_of(self.reference)) for spot in self.draft.boxes if spot.tool == tool)
 
-    def _row(self, pad: str) -> dict[str, str]:
+    def _printed(self, pad: str) -> Row:
         """A row that is clicked again with as many swatches keeps its levels' names."""
-        was = _by_id(self.workspace.profile)
-        earlier = {key: level.colour for key, level in was.items() if key.startswith(f"{pad}/")}
+        kept = (key for key in self._saved if key.startswith(f"{pad}/") and key not in self.draft.dropped)
+        earlier = {key: self._saved[key].colour for key in kept}
         if self.chart and (colours := self.chart.colours(self.draft.clicks, pad)):
             ids = earlier if len(earlier) == len(colours) else [spot.id for spot in self.draft.clicks.of(pad)]
             return dict(zip(ids, colours, strict=True))
         return earlier if self.reference == self.workspace.reference else {}  # Colours hold only in their own light.
 
-    def _levels(self, pad: str) -> list[dict[str, Any]]:
-        name, row, was = self.draft.pads[pad], self.rows[pad], _by_id(self.workspace.profile)
-        if len(row) < 2 and (self.draft.chart or self.workspace.profile.has_chart):
-            raise LabeltoolError(f"{name} needs at least two swatches. Click them under Chart.")
-        names = {level: self.draft.names.get(level, "").strip() for level in row}
-        if not all(names.values()):
+    def _wet(self, index: int, pad: str) -> dict[str, list[Wet]]:
+        """A standard whose level is not in the row joins any level of the same name, as after a row is clicked anew."""
+        names = {level: self.draft.name_of(level) for level in self.printed[pad]}
+        found = defaultdict(list)
+        for standard in self.draft.standards:
+            if (level := standard.levels.get(pad)) and (seen := self.look_at(standard)).pads:
+                name = self.draft.name_of(level)
+                found[level if level in names else level_named(name, names) or level].append(
+                    Wet(standard.title, seen.pads[index])
+                )
+        return dict(found)
+
+    def _levels(self, pad: str) -> list[Level]:
+        name, row = self.draft.pads[pad], self.rows[pad]
+        if len(row) < 2 and (self.draft.chart or self.workspace.profile.has_chart or any(self.rows.values())):
+            raise LabeltoolError(
+                f"{name} needs at least two swatches. Click them under Chart, or photograph them under Standards."
+            )
+        if not all(map(self.draft.name_of, row)):
             raise LabeltoolError(f"A level of {name} has no name. Type it under Levels.")
         if row and not any(map(self.draft.normal.get, row)):
             raise LabeltoolError(f"No level of {name} is marked as normal. Tick at least one under Levels.")
         return [
-            {
-                "name": names[level],
-                "colour": colour,
-                "normal": self.draft.normal.get(level, False),
-                "value": was[level].value if level in was and was[level].name == names[level] else None,
-            }
+            Level(
+                name=self.draft.name_of(level),
+                colour=colour,
+                normal=self.draft.normal.get(level, False),
+                value=self._value(name, level),
+            )
             for level, colour in row.items()
         ]
+
+    def _value(self, pad_name: str, level: str) -> float | None:
+        """A saved level that is left alone stays as it is, or opening Set-up would outdate the model."""
+        was, name, typed = self._saved.get(level), self.draft.name_of(level), self.typed_value(level)
+        if typed and number_in(typed) is None:
+            raise LabeltoolError(f"The value of {pad_name} {name}, '{typed}', is not a number. Fix it under Levels.")
+        return None if was and was.value is None and was.name == name and not typed else self.number_of(level)
+
+    def _refuse_failed_standards(self) -> None:
+        for standard in self.draft.standards_in_use:
+            if problem := self.look_at(standard).problem:
+                raise LabeltoolError(
+                    f"The standard {standard.title} no longer passes: {problem} "
+                    "Remove it under Standards, or put the boxes back."
+                )
 
 
 def revised(profile: Profile, **changes: Any) -> Profile:
@@ -204,7 +263,7 @@ def revised(profile: Profile, **changes: Any) -> Profile:
 
 
 def _scene(setup: Setup) -> tuple[object, ...]:
-    return setup.reference, setup.profile.pads, setup.profile.patches
+    return setup.reference, setup.profile.pads, setup.profile.patches, setup.profile.blank
 
 
 def _window(low: float | None, high: float | None) -> dict[str, float] | None:
@@ -236,6 +295,7 @@ def _copy_of_profile(workspace: Workspace) -> Draft:
         return draft
     boxes = [(_pad_id(index), PAD, pad.box) for index, pad in enumerate(profile.pads)]
     boxes += [(f"patch {index}", PATCH, box) for index, box in enumerate(profile.patches)]
+    boxes += [(BLANK, BLANK, profile.blank)] if profile.blank else []
     return draft.but(
         reference=drafts.keep(workspace, reference),
         boxes=tuple(Spot.over(box, size_of(reference), id=key, tool=tool) for key, tool, box in boxes),

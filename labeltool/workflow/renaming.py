@@ -8,6 +8,7 @@ from labeltool.profiles import Level, Profile
 from labeltool.store import photos, profile_history
 from labeltool.store.workspace import Workspace
 from labeltool.vision.swatches import out_of_order
+from labeltool.workflow import standards
 from labeltool.workflow.drafting import Outcome
 
 Names = tuple[str, str]
@@ -16,7 +17,7 @@ Names = tuple[str, str]
 
 def consequences(workspace: Workspace, outcome: Outcome) -> list[str]:
     """What a person should know before saving. A change that would give labels' words another meaning is refused."""
-    warnings = list(_reordered(workspace.profile, outcome.setup.profile))
+    warnings = [*_reordered(workspace.profile, outcome.setup.profile), *standards.doubts(outcome)]
     if outcome.setup.reference != workspace.reference and photos.last_id(workspace):
         warnings.append("Photos that are already here are used for training only if they match the new photo.")
     old, new = _levels(workspace.profile), _levels(outcome.setup.profile)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from labeltool.errors import LabeltoolError
 from labeltool.profiles import Area
 from labeltool.records import Prepared, Reading, Role
+from labeltool.rig.classifier import Classifier
 from labeltool.store import audit, drafts, photos, profile_history, readings, versions
 from labeltool.store.workspace import Setup, Workspace, aspect_of
 from labeltool.vision.prepare import Preparer
@@ -19,6 +20,7 @@ PARTS_OF_A_PROFILE = {
     "name": "name",
     "pads": "pads and chart",
     "patches": "constant patches",
+    "blank": "blank",
     "region": "region",
     "excluded": "excluded areas",
     "read_window": "read window",
@@ -93,13 +95,18 @@ def save_region(workspace: Workspace, region: Area | None, photo: bytes) -> int:
 def try_on(workspace: Workspace, setup: Setup, photo: bytes) -> Trial:
     """Read a photo just as the rig would under this set-up. Neither is stored."""
     rights.require(workspace, Role.ADMINISTRATOR)
-    trying = workspace.pinned(setup)
-    seen = preparer_for(trying).prepare(photo)
+    classifier = chart_reader(workspace, setup)
+    return Trial(preparer_for(workspace.pinned(setup)).prepare(photo), classifier.read(photo) if classifier else None)
+
+
+def chart_reader(workspace: Workspace, setup: Setup) -> Classifier | None:
+    """What the rig would run under this set-up before any push. None if it has no chart."""
     if not setup.profile.has_chart:
-        return Trial(seen, None)
+        return None
+    trying = workspace.pinned(setup)
     if not versions.chart_is_made(trying):
         background.wait_for(workspace, background.submit(workspace, "chart", trial=drafts.keep_trial(workspace, setup)))
-    return Trial(seen, predict.classifier_for(trying, versions.CHART).read(photo))
+    return predict.classifier_for(trying, versions.CHART)
 
 
 @lru_cache(maxsize=2)

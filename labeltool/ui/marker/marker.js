@@ -34,7 +34,7 @@ class Marker {
 
   constructor(root, { marks, photo, tools }) {
     const find = (this.find = (selector) => root.querySelector(selector));
-    Object.assign(this, { root, marks, kept: marks, tool: tools[0].id, sheet: find(".sheet") });
+    Object.assign(this, { root, marks, kept: marks, tool: tools[0]?.id, sheet: find(".sheet") });
     find("img").onload = ({ target }) => {
       this.sheet.style.setProperty("--aspect", target.naturalWidth / target.naturalHeight);
       root.dataset.ready = true;
@@ -44,14 +44,15 @@ class Marker {
     find(".delete").onclick = () => this.remove();
     find(".in").onclick = () => this.zoomBy(1.5);
     find(".out").onclick = () => this.zoomBy(1 / 1.5);
-    this.sheet.onpointerdown = (event) => event.button === 0 && this.press(event);
+    this.sheet.onpointerdown = (event) => event.button === 0 && this.tool && this.press(event);
     root.onkeydown = (event) => this.type(event);
   }
 
   update({ data, setStateValue }) {
     const changed = JSON.stringify(data.tools) !== JSON.stringify(this.data?.tools);
     Object.assign(this, { data, setStateValue });
-    if (!this.toolOf(this)) this.tool = data.tools[0].id;
+    if (!this.toolOf(this)) this.tool = data.tools[0]?.id;
+    this.root.classList.toggle("viewing", !this.tool);
     if (changed) this.find(".tools").replaceChildren(...data.tools.map((tool) => this.buttonFor(tool)));
     this.root.style.height = data.height;
     this.draw();

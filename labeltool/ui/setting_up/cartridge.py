@@ -7,24 +7,26 @@ import streamlit as st
 from labeltool.store.workspace import Workspace
 from labeltool.ui.hardware import ask_for_photo, show_camera, show_small_camera
 from labeltool.ui.marking import HOW_TO_FIX, Tool, for_screen, mark_photo, show_picture
-from labeltool.ui.setting_up import saving, trying
-from labeltool.ui.swatches import HOW_TO_PHOTOGRAPH, block, explain_light, pick_swatches, strip
+from labeltool.ui.setting_up import levels, onwards, saving, standards, trying
+from labeltool.ui.setting_up.fields import HEIGHT, PANEL_PX, ask_name
+from labeltool.ui.swatches import HOW_TO_PHOTOGRAPH, explain_light, pick_swatches, strip
 from labeltool.ui.widgets import carrying_on, plain
 from labeltool.vision.swatches import PATCH
 from labeltool.workflow import drafting, local_rig, set_up
-from labeltool.workflow.drafting import PAD, Draft, Outcome
+from labeltool.workflow.draft import BLANK, PAD, Draft
+from labeltool.workflow.drafting import Outcome
 
-HEIGHT = "calc(100vh - 200px)"
-PANEL_PX = 540
-BOXES = (Tool(PAD, "Pads"), Tool(PATCH, "Constant patches", dashed=True))
+BOXES = (Tool(PAD, "Pads"), Tool(PATCH, "Constant patches", dashed=True), Tool(BLANK, "Blank", single=True))
 
 
 def guide(workspace: Workspace) -> None:
     """A step is drawn once more before it is left, so that its last edit is never lost."""
+    if onwards.lead_on(workspace):
+        return
     before = draft = drafting.current(workspace)
     bar = st.container(horizontal=True, vertical_alignment="center")
     with bar:
-        wanted = _navigate(draft)
+        wanted = _navigate(workspace, draft)
     with carrying_on():
         draft = list(STEPS.values())[draft.step](workspace, draft)
     if (draft := draft.but(step=wanted)) != before:
@@ -35,13 +37,14 @@ def guide(workspace: Workspace) -> None:
         _offer_to_drop(workspace, draft)
 
 
-def _navigate(draft: Draft) -> int:
+def _navigate(workspace: Workspace, draft: Draft) -> int:
     titles, key = [f"{number}\\. {title}" for number, title in enumerate(STEPS, 1)], f"{draft.uid} step {draft.step}"
     chosen = st.segmented_control(
         "Step", titles, default=titles[draft.step], required=True, key=key, label_visibility="collapsed"
     )
     if draft.step + 1 < len(titles) and st.button("Next", type="primary", icon=":material/arrow_forward:"):
-        return draft.step + 1
+        no_levels = list(STEPS)[draft.step] == "Chart" and not (draft.chart or workspace.profile.has_chart)
+        return list(STEPS).index("Standards") if no_levels else draft.step + 1
     return titles.index(chosen)
 
 
@@ -58,8 +61,8 @@ def _photo(workspace: Workspace, draft: Draft) -> Draft:
     left, right = st.columns([5, 2])
     with right:
         st.markdown(
-            "**Photograph one cartridge** on the rig: sharp, evenly lit, with no glare, and with its print in view. "
-            "Every later photo is lined up with this one."
+            "**Photograph one cartridge** or strip on the rig, or choose one of your photos: sharp, evenly lit, with "
+            "no glare, and with its print or holder in view. Every later photo is lined up with this one."
         )
         if draft.reference:
             _judge_reference(workspace, Outcome(workspace, draft).reference)
@@ -97,8 +100,12 @@ def _pads(workspace: Workspace, draft: Draft) -> Draft:
             "**Drag a box on each pad**, just inside its edges, and name it. Then choose *Constant patches* and box "
             "printed areas whose colour never changes. One white area works, and many colours work far better."
         )
+        st.markdown(
+            "If the strip has a **wetted area with no reagent**, choose *Blank* and box it. It shows the sample's own "
+            "colour, so that a dark or tinted sample is not taken for a reaction."
+        )
         st.caption(HOW_TO_FIX)
-        names = {pad: _name(workspace, draft, pad, f"Pad {number}") for number, pad in enumerate(draft.pads, 1)}
+        names = {pad: ask_name(workspace, draft, pad, f"Pad {number}") for number, pad in enumerate(draft.pads, 1)}
     return draft.but(names=draft.names | names)
 
 
@@ -131,59 +138,22 @@ def _ask_for_chart(workspace: Workspace, draft: Draft) -> Draft:
         st.caption("Skip this step to keep these colours.")
         _show_rows(workspace, draft)
     else:
-        st.caption("With no chart, skip this step and the next. The model then learns from labels alone.")
+        st.markdown("**No printed chart?** Press Next, and photograph strips at known levels instead.")
     return draft.with_chart(drafting.keep_photo(workspace, photo)) if photo else draft
 
 
 def _show_rows(workspace: Workspace, draft: Draft) -> None:
     with carrying_on():
-        rows = Outcome(workspace, draft).rows
+        rows = Outcome(workspace, draft).printed
         st.html("".join(strip(name, list(rows[pad].values())) for pad, name in draft.pads.items()))
-
-
-def _levels(workspace: Workspace, draft: Draft) -> Draft:
-    rows, names, normal = Outcome(workspace, draft).rows, dict(draft.names), dict(draft.normal)
-    st.markdown("**Name each level** as the chart prints it, and **tick the normal ones**. Tab moves on, Space ticks.")
-    with st.container(height=PANEL_PX - 40, border=False):
-        for pad, pad_name in draft.pads.items():
-            with st.container(horizontal=True, vertical_alignment="center"):
-                st.markdown(f"**{plain(pad_name)}**", width=120)
-                for number, (level, colour) in enumerate(rows[pad].items(), 1):
-                    with st.container(width=110, gap="xxsmall"):
-                        st.html(block(colour))
-                        names[level] = _name(workspace, draft, level, f"{pad_name} level {number}", hint="Name")
-                        normal[level] = st.checkbox(
-                            "Normal", normal.get(level, False), key=f"{draft.uid} {level} normal"
-                        )
-                if not rows[pad]:
-                    st.caption("No swatches yet. Click them under Chart.")
-    return draft.but(names=names, normal=normal)
-
-
-def _name(workspace: Workspace, draft: Draft, named: str, label: str, hint: str | None = None) -> str:
-    """The click that ends the typing may also take the field off the page, so the name is kept as it arrives."""
-    key = f"{draft.uid} {named} name"
-    return st.text_input(
-        plain(label),
-        draft.names.get(named, ""),
-        max_chars=200,
-        key=key,
-        on_change=lambda: drafting.keep_name(workspace, named, st.session_state[key]),
-        placeholder=hint or f"{label}'s name",
-        label_visibility="collapsed",
-    )
-
-
-def _try(workspace: Workspace, draft: Draft) -> Draft:
-    trying.try_cartridge(workspace, Outcome(workspace, draft).setup)
-    return draft
 
 
 STEPS: dict[str, Callable[[Workspace, Draft], Draft]] = {
     "Photo": _photo,
     "Pads": _pads,
     "Chart": _chart,
-    "Levels": _levels,
-    "Try": _try,
+    "Levels": levels.name_levels,
+    "Standards": standards.give_standards,
+    "Try": trying.try_photos,
     "Save": saving.save_step,
 }

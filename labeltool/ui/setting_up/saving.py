@@ -6,9 +6,11 @@ from labeltool.store import profile_history
 from labeltool.store.days import local
 from labeltool.store.workspace import Workspace
 from labeltool.ui.fields import ask_number
+from labeltool.ui.setting_up import onwards
 from labeltool.ui.widgets import carrying_on, link_to, plain
 from labeltool.workflow import renaming, set_up
-from labeltool.workflow.drafting import Draft, Outcome
+from labeltool.workflow.draft import Draft
+from labeltool.workflow.drafting import Outcome
 
 SAVED = "saved profile"
 LISTED = 100
@@ -37,7 +39,9 @@ def show_state(workspace: Workspace) -> None:
     if number := st.session_state.pop(SAVED, None):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.success(f"Saved as version {number} of the profile.", icon=":material/check:")
-            link_to("capture", "Go to Capture")
+            if workspace.profile.kind == "part":
+                link_to("capture", "Go to Capture")
+                link_to("photos", "Add photos that you already have")
     with carrying_on():
         if version := set_up.outdated_version(workspace):
             with st.container(horizontal=True, vertical_alignment="center"):
@@ -62,10 +66,16 @@ def _offer_to_save(workspace: Workspace, outcome: Outcome) -> None:
         st.info("Nothing has changed yet.", icon=":material/info:")
         return
     levels = sum(len(pad.levels) for pad in profile.pads)
-    st.markdown(f"**Pads:** {len(profile.pads)} · **Levels:** {levels} · **Constant patches:** {len(profile.patches)}")
+    st.markdown(
+        f"**Pads:** {len(profile.pads)} · **Levels:** {levels} · "
+        f"**Standards:** {len(outcome.draft.standards_in_use)} · "
+        f"**Constant patches:** {len(profile.patches)} · **Blank:** {'yes' if profile.blank else 'none'}"
+    )
     st.markdown(f"**Changed:** {', '.join(changed)}")
     if profile.pads and not profile.patches:
         st.info("With no constant patch, a change of light looks like a change of colour.", icon=":material/info:")
+    if profile.pads and not levels:
+        st.info("With no chart and no standards, nothing is read until you label and retrain.", icon=":material/info:")
     warnings = renaming.consequences(workspace, outcome)
     for warning in warnings:
         st.warning(plain(warning), icon=":material/warning:")
@@ -74,4 +84,5 @@ def _offer_to_save(workspace: Workspace, outcome: Outcome) -> None:
     )
     if st.button("Save the profile", type="primary", icon=":material/save:", disabled=not accepted):
         st.session_state[SAVED] = set_up.save_draft(workspace, outcome, warnings)
+        onwards.note_saved(outcome.draft)
         st.rerun()

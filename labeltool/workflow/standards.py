@@ -1,0 +1,81 @@
+"""Build or correct a pad's row from standards: photos of strips at known levels."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from uuid import uuid4
+
+from labeltool.errors import BadPhotoError, LabeltoolError
+from labeltool.profiles import rgb_of
+from labeltool.vision.decode import examine
+from labeltool.workflow import drafting
+from labeltool.workflow.draft import Draft, Standard
+from labeltool.workflow.drafting import Outcome
+from labeltool.workflow.rows import apart, level_named
+from labeltool.workflow.wet_colours import MOST_STANDARDS
+
+UNLIKE = 20
+"""A distance in CIELAB that is more than strips, or clear samples, differ by."""
+
+
+def add(outcome: Outcome, photo: bytes, title: str) -> tuple[Draft, str]:
+    """Return the draft with this photo among its standards, and the photo's name there. It gives no level yet."""
+    draft = outcome.draft
+    examine(photo)
+    standard = Standard(photo=drafting.keep_photo(outcome.workspace, photo), title=title)
+    if problem := outcome.look_at(standard).problem:
+        raise BadPhotoError(problem)
+    if draft.standard(standard.photo):
+        return draft, standard.photo
+    if len(draft.standards) >= MOST_STANDARDS:
+        raise LabeltoolError(f"There are {MOST_STANDARDS} standards already. Remove some under Standards.")
+    return draft.but(standards=(*draft.standards, standard)), standard.photo
+
+
+def say_level(outcome: Outcome, photo: str, pad: str, text: str) -> Draft:
+    """Say which level a standard's pad is at. A name that the row lacks makes a new level, and none takes it back."""
+    draft, text = outcome.draft, text.strip()
+    known = [*outcome.printed[pad], *(one.levels[pad] for one in draft.standards if pad in one.levels)]
+    level = level_named(text, {level: draft.name_of(level) for level in known}) if text else None
+    if text and level is None:
+        level = uuid4().hex
+        draft = draft.but(names=draft.names | {level: text})
+    return with_level(draft, photo, pad, level)
+
+
+def with_level(draft: Draft, photo: str, pad: str, level: str | None) -> Draft:
+    def changed(standard: Standard) -> Standard:
+        levels = {key: value for key, value in (standard.levels | {pad: level}).items() if value}
+        return standard.model_copy(update={"levels": levels})
+
+    return draft.but(standards=tuple(changed(one) if one.photo == photo else one for one in draft.standards))
+
+
+def remove(draft: Draft, photo: str) -> Draft:
+    """Its levels get back the colours that they had without it."""
+    return draft.but(standards=tuple(standard for standard in draft.standards if standard.photo != photo))
+
+
+def doubts(outcome: Outcome) -> list[str]:
+    """Signs that a standard has the wrong level, or would teach the row a sample's own colour."""
+    return [*_disagreements(outcome), *_tinted(outcome)] if outcome.draft.standards_in_use else []
+
+
+def _disagreements(outcome: Outcome) -> Iterator[str]:
+    for pad, name in outcome.draft.pads.items():
+        for level, photos in outcome.wet[pad].items():
+            pairs = [pair for pair in combinations(photos, 2) if apart(pair[0].colour, pair[1].colour) > UNLIKE]
+            for one, other in pairs[:1]:
+                yield (
+                    f"{one.title} and {other.title} are both given as {name} {outcome.draft.name_of(level)}, "
+                    "but differ much in colour. Check their levels under Standards, or remove one."
+                )
+
+
+def _tinted(outcome: Outcome) -> Iterator[str]:
+    blanks = [(one.title, blank) for one in outcome.draft.standards_in_use if (blank := outcome.look_at(one).blank)]
+    palest = max((blank for _, blank in blanks), key=lambda blank: min(rgb_of(blank)), default="")
+    if tinted := [title for title, blank in blanks if apart(blank, palest) > UNLIKE]:
+        yield (
+            f"The blank shows a coloured sample in {', '.join(tinted)}, and the row would take on its tint. "
+            "Remove such photos under Standards, and label them after saving."
+        )
