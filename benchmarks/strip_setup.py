@@ -59,8 +59,7 @@ def _give_standards(page: Page, folder: Path) -> list[Path]:
     page.get_by_placeholder("Level").first.click()
     for ph in clear.ph:
         page.keyboard.type(f"{ph:g}")
-        for _ in range(2):  # Past the card's Remove.
-            page.keyboard.press("Tab")
+        page.keyboard.press("Tab")
     expect(page.get_by_role("checkbox")).to_have_count(len(photos), timeout=WAIT_MS)
     for ph in clear.ph[clear.ph.between(*NORMAL_PH)]:
         page.get_by_test_id("stCheckbox").get_by_text(f"{ph:g}", exact=True).click()

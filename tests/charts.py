@@ -1,6 +1,14 @@
-"""A maker's colour chart, as a photo."""
+"""A maker's colour chart, or a strip at known levels, as a photo."""
 
 import numpy as np
+
+from labeltool.rig.simulator import photograph
+from labeltool.rig.simulator.specimens import specimen_at
+from labeltool.vision.decode import encode_jpeg
+
+
+def strip_photo(seed, lot_shift=0, **levels):
+    return encode_jpeg(photograph(specimen_at(levels), np.random.default_rng(seed), lot_shift=lot_shift))
 
 
 def printed_chart(reference, patch, pads, *, light):

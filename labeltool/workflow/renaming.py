@@ -9,7 +9,7 @@ from labeltool.store import photos, profile_history
 from labeltool.store.workspace import Workspace
 from labeltool.vision.swatches import out_of_order
 from labeltool.workflow import standards
-from labeltool.workflow.drafting import Outcome
+from labeltool.workflow.outcome import Outcome
 
 Names = tuple[str, str]
 """Of a pad and of one of its levels."""

@@ -13,7 +13,8 @@ from labeltool.store.workspace import Setup, Workspace, aspect_of
 from labeltool.vision.prepare import Preparer
 from labeltool.workflow import background, predict, renaming, rights
 from labeltool.workflow.create import BLANK_CARTRIDGE, starting_profile
-from labeltool.workflow.drafting import Outcome, revised, size_of
+from labeltool.workflow.drafting import revised, size_of
+from labeltool.workflow.outcome import Outcome
 from labeltool.workflow.preparing import preparer_for
 
 PARTS_OF_A_PROFILE = {

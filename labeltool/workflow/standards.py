@@ -6,10 +6,11 @@ from uuid import uuid4
 
 from labeltool.errors import BadPhotoError, LabeltoolError
 from labeltool.profiles import rgb_of
+from labeltool.store import lots
 from labeltool.vision.decode import examine
 from labeltool.workflow import drafting
 from labeltool.workflow.draft import Draft, Standard
-from labeltool.workflow.drafting import Outcome
+from labeltool.workflow.outcome import Outcome
 from labeltool.workflow.rows import apart, level_named
 from labeltool.workflow.wet_colours import MOST_STANDARDS
 
@@ -56,8 +57,10 @@ def remove(draft: Draft, photo: str) -> Draft:
 
 
 def doubts(outcome: Outcome) -> list[str]:
-    """Signs that a standard has the wrong level, or would teach the row a sample's own colour."""
-    return [*_disagreements(outcome), *_tinted(outcome)] if outcome.draft.standards_in_use else []
+    """Signs that a standard has the wrong level, would teach the row a sample's own colour, or would upset a lot."""
+    if not outcome.draft.standards_in_use:
+        return []
+    return [*_disagreements(outcome), *_tinted(outcome), *_printed_lots(outcome)]
 
 
 def _disagreements(outcome: Outcome) -> Iterator[str]:
@@ -78,4 +81,13 @@ def _tinted(outcome: Outcome) -> Iterator[str]:
         yield (
             f"The blank shows a coloured sample in {', '.join(tinted)}, and the row would take on its tint. "
             "Remove such photos under Standards, and label them after saving."
+        )
+
+
+def _printed_lots(outcome: Outcome) -> Iterator[str]:
+    """A lot's own chart shifts its pads by its gap from the row, which would now hold the gap from print to wet."""
+    if names := [lot.name for lot in lots.open_lots(outcome.workspace) if lot.chart]:
+        yield (
+            f"A lot's own printed chart would undo the standards. After saving, close {', '.join(names)} on the Lots "
+            "page, and open each again without its own chart."
         )

@@ -171,6 +171,7 @@ def test_a_folder_of_crops_becomes_a_pushed_model(page, tmp_path):
         path.write_bytes(encode_png(crop_like_paper(specimen, rng)))
     with App.serving(tmp_path / "lab") as app:
         page.goto(app.url)
+        page.get_by_text("Pads, already cut out").click()
         page.get_by_text("Type a folder's path").click()
         page.get_by_label("Folder on this computer").fill(str(tmp_path / "crops"))
         page.keyboard.press("Enter")

@@ -1,6 +1,7 @@
 """From an empty folder to a first reading, with the mouse and keyboard alone."""
 
 import csv
+import re
 
 import numpy as np
 import pytest
@@ -13,8 +14,8 @@ from labeltool.rig.simulator.specimens import specimen_at
 from labeltool.store.workspace import Workspace
 from labeltool.vision.colour import to_lab
 from labeltool.vision.decode import decode, encode_jpeg, encode_png
-from tests.browser.driving import settled
-from tests.charts import printed_chart
+from tests.browser.driving import READY, settled
+from tests.charts import printed_chart, strip_photo
 from tests.serving import App, labeltool, rows_of
 
 MARKER = ".marker[data-ready=true]"
@@ -50,9 +51,9 @@ def open_step(page, name):
     page.get_by_test_id("stButtonGroup").get_by_text(name).click()
 
 
-def choose_file(page, path):
+def choose_file(page, path, label="Choose a photo file"):
     with page.expect_file_chooser() as choosing:
-        page.get_by_role("region", name="Choose a photo file").locator("button").click()
+        page.get_by_role("region", name=label).locator("button").click()
     choosing.value.set_files(path)
 
 
@@ -64,7 +65,7 @@ def box_pads_and_patches(page, size, pads, patches):
         drag(page, size, box)
     settled(page)
     for number, name in enumerate(pads, 1):
-        page.get_by_role("textbox", name=f"Pad {number}").click()
+        page.get_by_role("textbox", name=f"Pad {number}", exact=True).click()
         page.keyboard.type(name)
         page.keyboard.press("Enter")
         settled(page)
@@ -122,7 +123,7 @@ def test_from_an_empty_folder_to_a_correct_reading_of_a_real_dipstick(page, real
     expected = {pad: list(chart[pad])[nearest_swatch(folder, other.stem, pad)] for pad in chart}
     with App.serving(tmp_path / "lab") as app:
         page.goto(app.url)
-        press(page, "Set up a cartridge")
+        press(page, "Box the pads")
         expect(page.get_by_text("Photograph one cartridge")).to_be_visible()
         choose_file(page, reference)
         expect(page.get_by_role("img", name="The photo")).to_be_visible()
@@ -138,9 +139,9 @@ def test_from_an_empty_folder_to_a_correct_reading_of_a_real_dipstick(page, real
                     click(page, size, swatch.box)
         press(page, "Next")
         name_levels(page, chart)
-        press(page, "Next")
+        open_step(page, "Try")
         expect(page.get_by_text("Try another cartridge")).to_be_visible()
-        choose_file(page, other)
+        choose_file(page, other, "Choose photo files")
         expect_reading(page, "✓ Normal", expected)
         press(page, "Next")
         save(page, 2)
@@ -160,7 +161,7 @@ def test_a_rig_photographs_the_cartridge_and_a_separate_chart_and_mistakes_lose_
     size = reference.shape[1::-1]
     with App.serving(tmp_path / "lab") as app:
         page.goto(app.url)
-        press(page, "Set up a cartridge")
+        press(page, "Box the pads")
         open_step(page, "Camera and port")
         page.get_by_text("Folder of photos").click()
         page.get_by_label("Folder on this computer").fill(str(camera))
@@ -194,7 +195,7 @@ def test_a_rig_photographs_the_cartridge_and_a_separate_chart_and_mistakes_lose_
         click(page, size, swatches["patch"][0])
         press(page, "Next")
         name_levels(page, {name: {level.name: level.normal for level in pad.levels} for name, pad in pads.items()})
-        press(page, "Next")
+        open_step(page, "Try")
         expect(page.get_by_text("Try another cartridge")).to_be_visible()
 
         page.reload()
@@ -223,6 +224,63 @@ def test_a_rig_photographs_the_cartridge_and_a_separate_chart_and_mistakes_lose_
         np.testing.assert_allclose([level.rgb for level in made.levels], [level.rgb for level in pad.levels], atol=5)
 
 
+def test_strips_with_no_chart_are_set_up_from_standards_and_a_tried_folder_leads_on_to_labelling(page, tmp_path):
+    true, reference = simulated_profile(), simulator.cartridge.reference_photo()
+    sg, size = true.pads[0], reference.shape[1::-1]
+    names = [level.name for level in sg.levels]
+    (tmp_path / "reference.png").write_bytes(encode_png(reference))
+    (folder := tmp_path / "strips").mkdir()
+    for number, name in enumerate([*names, names[2]]):
+        (folder / f"{number}.jpg").write_bytes(strip_photo(number, SG=name))
+    (folder / "dark.png").write_bytes(encode_png(reference // 8))
+    with App.serving(tmp_path / "lab") as app:
+        page.goto(app.url)
+        press(page, "Box the pads")
+        choose_file(page, tmp_path / "reference.png")
+        expect(page.get_by_text("Go on with Next")).to_be_visible()
+        press(page, "Next")
+        box_pads_and_patches(page, size, {"SG": sg.box}, true.patches[:4])
+        use_tool(page, "Blank")
+        drag(page, size, true.patches[4])
+        settled(page)
+        open_step(page, "Standards")
+        choose_file(page, [folder / name for name in ("0.jpg", "2.jpg", "4.jpg", "dark.png")], "Choose photo files")
+        expect(page.get_by_text("dark.png is not used.")).to_be_visible()
+        page.get_by_role("textbox", name="SG of standard 1").click()
+        for name in (names[0], names[2].replace(".", ","), "high"):
+            page.keyboard.type(name)
+            page.keyboard.press("Tab")
+        expect(page.get_by_role("checkbox")).to_have_count(3)
+        page.get_by_test_id("stCheckbox").get_by_text(names[2].replace(".", ",")).click()
+        open_step(page, "Levels")
+        page.get_by_text("Edit values").click()
+        page.get_by_role("textbox", name="SG value 3").fill(names[4])
+        open_step(page, "Try")
+
+        page.get_by_text("A folder's path").click()
+        page.get_by_label("Folder on this computer").fill(str(folder))
+        press(page, "Try this folder")
+        expect(page.get_by_role("button", name="Used as a standard: 3")).to_be_visible()
+        press(page, "Too dark: 1")
+        expect(page.get_by_text("strips/dark.png")).to_be_visible()
+        page.get_by_role("button", name=re.compile("^Normal: ")).click()
+        page.get_by_role("combobox", name="is really").click()
+        page.get_by_role("option", name=names[2].replace(".", ",")).click()
+        press(page, "Correct the row")
+        expect(page.get_by_role("button", name="Used as a standard: 4")).to_be_visible()
+        press(page, "Take that back")
+        expect(page.get_by_role("button", name="Used as a standard: 3")).to_be_visible()
+        press(page, "Next")
+        save(page, 2)
+        press(page, f"Add the {len(names) - 1} photos that you tried")
+        expect(page.locator(READY)).to_be_visible()
+    saved = Workspace(tmp_path / "lab").profile
+    np.testing.assert_allclose(saved.blank, true.patches[4], atol=2)
+    made = saved.pads[0].levels
+    assert [(one.value, one.normal) for one in made] == [(float(names[at]), at == 2) for at in (0, 2, 4)]
+    np.testing.assert_allclose([one.rgb for one in made], [sg.levels[at].rgb for at in (0, 2, 4)], atol=15)
+
+
 def test_a_region_keeps_a_second_screw_out_of_view(page, tmp_path):
     rng = np.random.default_rng(0)
     photo = simulator.photograph_screw(simulator.draw_screw(rng, faults=False), rng)[0]
@@ -230,7 +288,8 @@ def test_a_region_keeps_a_second_screw_out_of_view(page, tmp_path):
     (tmp_path / "two.jpg").write_bytes(encode_jpeg(np.hstack([photo, photo])))
     with App.serving(tmp_path / "lab") as app:
         page.goto(app.url)
-        press(page, "Set up for screws")
+        page.get_by_text("One screw each").click()
+        press(page, "I have no photos yet")
         expect(page.get_by_text("around the place where parts lie")).to_be_visible()
         choose_file(page, tmp_path / "two.jpg")
         expect(page.get_by_text("more than one part")).to_be_visible()

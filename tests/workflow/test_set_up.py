@@ -18,7 +18,7 @@ from labeltool.vision.decode import decode, encode_png
 from labeltool.vision.swatches import PATCH, ChartPhoto, Clicks, Spot
 from labeltool.workflow import background, drafting, renaming, set_up
 from labeltool.workflow.create import create_to_set_up, create_workspace
-from labeltool.workflow.drafting import Outcome
+from labeltool.workflow.outcome import Outcome
 from tests.charts import printed_chart
 from tests.specimens import add, say, specimen_of
 

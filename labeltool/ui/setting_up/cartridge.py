@@ -14,7 +14,7 @@ from labeltool.ui.widgets import carrying_on, plain
 from labeltool.vision.swatches import PATCH
 from labeltool.workflow import drafting, local_rig, set_up
 from labeltool.workflow.draft import BLANK, PAD, Draft
-from labeltool.workflow.drafting import Outcome
+from labeltool.workflow.outcome import Outcome
 
 BOXES = (Tool(PAD, "Pads"), Tool(PATCH, "Constant patches", dashed=True), Tool(BLANK, "Blank", single=True))
 

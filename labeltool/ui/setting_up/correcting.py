@@ -12,7 +12,7 @@ from labeltool.ui.swatches import block, strip
 from labeltool.ui.widgets import plain
 from labeltool.workflow import standards
 from labeltool.workflow.draft import Draft
-from labeltool.workflow.drafting import Outcome
+from labeltool.workflow.outcome import Outcome
 from labeltool.workflow.trying import Tried
 from labeltool.workflow.wet_colours import pad_colours
 

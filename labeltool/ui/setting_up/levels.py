@@ -8,7 +8,7 @@ from labeltool.ui.setting_up.fields import HEIGHT, PANEL_PX, ask_name, ask_norma
 from labeltool.ui.swatches import block
 from labeltool.ui.widgets import plain
 from labeltool.workflow.draft import Draft
-from labeltool.workflow.drafting import Outcome
+from labeltool.workflow.outcome import Outcome
 from labeltool.workflow.rows import runs_one_way
 from labeltool.workflow.values import written
 

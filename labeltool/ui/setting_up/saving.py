@@ -10,7 +10,7 @@ from labeltool.ui.setting_up import onwards
 from labeltool.ui.widgets import carrying_on, link_to, plain
 from labeltool.workflow import renaming, set_up
 from labeltool.workflow.draft import Draft
-from labeltool.workflow.drafting import Outcome
+from labeltool.workflow.outcome import Outcome
 
 SAVED = "saved profile"
 LISTED = 100

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from html import escape
+from typing import Literal
 
 import streamlit as st
 
@@ -9,14 +10,14 @@ from labeltool.errors import BadPhotoError
 from labeltool.store.workspace import Workspace
 from labeltool.ui.hardware import ask_for_photos, show_small_camera
 from labeltool.ui.marking import address_of
-from labeltool.ui.setting_up.fields import PANEL_PX, ask_normal, ask_text, change
+from labeltool.ui.setting_up.fields import PANEL_PX, ask_normal, ask_text
 from labeltool.ui.swatches import block
 from labeltool.ui.widgets import plain, progress_bar
 from labeltool.workflow import drafting, standards
 from labeltool.workflow.draft import BLANK, Draft, Standard
-from labeltool.workflow.drafting import Outcome
 from labeltool.workflow.exchange.import_report import counted
 from labeltool.workflow.exchange.sources import Source
+from labeltool.workflow.outcome import Outcome
 
 REFUSED = "refused standards"
 REFUSALS_SHOWN = 10
@@ -30,6 +31,7 @@ def give_standards(workspace: Workspace, draft: Draft) -> Draft:
         _explain(draft, has_rows=has_rows)
         if sources := ask_for_photos(workspace, key="standards"):
             _add(workspace, draft, sources)
+        _offer_to_remove(workspace, draft)
         show_small_camera(workspace)
         for refusal in st.session_state.get(f"{draft.uid} {REFUSED}", [])[:REFUSALS_SHOWN]:
             st.error(plain(refusal), icon=":material/error:")
@@ -71,11 +73,25 @@ def _add(workspace: Workspace, draft: Draft, sources: Sequence[Source]) -> None:
     st.rerun()
 
 
+def _offer_to_remove(workspace: Workspace, draft: Draft) -> None:
+    """It is not on the cards, where it would take the Tab between two levels."""
+    titles = {one.photo: f"{number}\\. {plain(one.title)}" for number, one in enumerate(draft.standards, 1)}
+    if titles and (
+        photo := st.menu_button(
+            "Remove a photo", list(titles), icon=":material/delete:", format_func=titles.__getitem__
+        )
+    ):
+        drafting.change(workspace, lambda now: standards.remove(now, photo))
+        st.rerun()
+
+
 def _card(outcome: Outcome, draft: Draft, standard: Standard, number: int) -> Draft:
     seen, workspace = outcome.look_at(standard), outcome.workspace
-    width = "stretch" if len(draft.pads) > 3 or seen.problem else (FIELD_PX + 8) * len(draft.pads) + 24
-    with st.container(border=True, width=width, gap="xxsmall", key=f"standard {standard.photo}"):  # type: ignore[arg-type]
-        st.html(_heading(standard.title, seen.close_up))
+    width: int | Literal["stretch"] = (
+        "stretch" if len(draft.pads) > 3 or seen.problem else (FIELD_PX + 8) * len(draft.pads) + 24
+    )
+    with st.container(border=True, width=width, gap="xxsmall"):
+        st.html(_heading(f"{number}. {standard.title}", seen.close_up))
         if seen.problem:
             st.error(f"Not used, with the boxes as they now are. {plain(seen.problem)}", icon=":material/error:")
         with st.container(horizontal=True, gap="xsmall"):
@@ -83,14 +99,6 @@ def _card(outcome: Outcome, draft: Draft, standard: Standard, number: int) -> Dr
                 with st.container(width=FIELD_PX, gap="xxsmall"):
                     st.html(_small(draft.pads[pad]) + block(colour))
                     draft = _ask_level(workspace, draft, standard, pad, f"{draft.pads[pad]} of standard {number}")
-        st.button(
-            "Remove",
-            key=f"{draft.uid} {standard.photo} remove",
-            type="tertiary",
-            icon=":material/delete:",
-            on_click=change,
-            args=[workspace, lambda now: standards.remove(now, standard.photo)],
-        )
     return draft
 
 

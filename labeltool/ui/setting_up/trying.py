@@ -15,9 +15,9 @@ from labeltool.ui.widgets import carrying_on, plain, progress_bar
 from labeltool.vision.decode import PHOTO_SUFFIXES
 from labeltool.workflow import trying
 from labeltool.workflow.draft import Draft
-from labeltool.workflow.drafting import Outcome
 from labeltool.workflow.exchange.import_report import counted
 from labeltool.workflow.exchange.sources import Source, find_sources
+from labeltool.workflow.outcome import Outcome
 from labeltool.workflow.trying import MOST_TRIED, STANDARD, Batch, Group, Tried
 
 BATCH, SHOWN, GROUP = "photos to try", "tried photo on show", "tried group on show"
