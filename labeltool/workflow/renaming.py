@@ -10,6 +10,8 @@ from labeltool.store.workspace import Workspace
 from labeltool.vision.swatches import out_of_order
 from labeltool.workflow import standards
 from labeltool.workflow.outcome import Outcome
+from labeltool.workflow.rows import runs_one_way
+from labeltool.workflow.values import number_of
 
 Names = tuple[str, str]
 """Of a pad and of one of its levels."""
@@ -17,7 +19,8 @@ Names = tuple[str, str]
 
 def consequences(workspace: Workspace, outcome: Outcome) -> list[str]:
     """What a person should know before saving. A change that would give labels' words another meaning is refused."""
-    warnings = [*_reordered(workspace.profile, outcome.setup.profile), *standards.doubts(outcome)]
+    profiles = workspace.profile, outcome.setup.profile
+    warnings = [*_reordered(*profiles), *_jumbled(*profiles), *standards.doubts(outcome)]
     if outcome.setup.reference != workspace.reference and photos.last_id(workspace):
         warnings.append("Photos that are already here are used for training only if they match the new photo.")
     old, new = _levels(workspace.profile), _levels(outcome.setup.profile)
@@ -41,6 +44,14 @@ def _reordered(old: Profile, new: Profile) -> Iterator[str]:
         same = [(usual[pad.name, one.name].colour, one.colour) for one in pad.levels if (pad.name, one.name) in usual]
         if same and out_of_order(*zip(*same, strict=True)):
             yield f"The colours of {pad.name} have changed places. Check under Levels that each has the right name."
+
+
+def _jumbled(old: Profile, new: Profile) -> Iterator[str]:
+    """Such as 1,000 for a thousand, which reads as 1."""
+    before = [list(map(number_of, pad.levels)) for pad in old.pads]
+    for pad in new.pads:
+        if (numbers := list(map(number_of, pad.levels))) not in before and not runs_one_way(numbers):
+            yield f"The values of {pad.name} are not in order along its row. Check them under Levels."
 
 
 def _lost(uses: Mapping[Names, int], old: Mapping[Names, Level], new: Mapping[Names, Level]) -> Iterator[str]:

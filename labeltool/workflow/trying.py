@@ -136,7 +136,7 @@ class Batch:
 
 
 def grouped(tried: Sequence[Tried], standards: set[str]) -> list[Group]:
-    """The causes of unsure, commonest first, then the rest. Standards are set apart, as the rows were fitted to them."""
+    """The causes of unsure, commonest first, then the rest. Standards are set apart: the rows fit them already."""
     members = defaultdict(list)
     for at, one in enumerate(tried):
         members[STANDARD if one.digest in standards else one.outcome].append(at)

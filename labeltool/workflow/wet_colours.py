@@ -15,7 +15,7 @@ from labeltool.vision.geometry import size_of, window
 from labeltool.vision.prepare import STRIP, TILE, Preparer
 
 MOST_STANDARDS = 200
-CLOSE_UP_PX = 160
+CLOSE_UP_PX = 360
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class WetColours:
     pads: tuple[str, ...] = ()
     blank: str | None = None
     close_up: bytes = b""
-    """A small JPEG of the pads and what lies around them."""
+    """A small JPEG of the pads and what lies around them. A long strip is laid level."""
 
 
 def pad_colours(profile: Profile, seen: Prepared) -> tuple[str, ...]:
@@ -54,8 +54,10 @@ def _typical(tile: Rgb) -> str:
 
 
 def _close_up(photo: bytes, seen: Prepared) -> bytes:
-    rgb = decode(photo, at_least=4 * CLOSE_UP_PX)
+    rgb = decode(photo, at_least=2 * CLOSE_UP_PX)
     corners = np.array([region.corners for region in seen.regions])
     margin = 3 * np.ptp(corners[0], axis=0)
     (left, top), (right, bottom) = np.clip([corners.min((0, 1)) - margin, corners.max((0, 1)) + margin], 0, 1)
-    return encode_jpeg(rgb[window((left, top, right, bottom), size_of(rgb))], long_side=CLOSE_UP_PX)
+    part = rgb[window((left, top, right, bottom), size_of(rgb))]
+    stands_upright = len(part) > 2.5 * part.shape[1]
+    return encode_jpeg(np.ascontiguousarray(np.rot90(part) if stands_upright else part), long_side=CLOSE_UP_PX)

@@ -266,7 +266,7 @@ def test_strips_with_no_chart_are_set_up_from_standards_and_a_tried_folder_leads
         page.get_by_role("button", name=re.compile("^Normal: ")).click()
         page.get_by_role("combobox", name="is really").click()
         page.get_by_role("option", name=names[2].replace(".", ",")).click()
-        press(page, "Correct the row")
+        press(page, "Correct it")
         expect(page.get_by_role("button", name="Used as a standard: 4")).to_be_visible()
         press(page, "Take that back")
         expect(page.get_by_role("button", name="Used as a standard: 3")).to_be_visible()

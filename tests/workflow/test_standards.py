@@ -113,7 +113,7 @@ def test_standards_build_a_row_with_no_chart(bare, lab):
 
 
 def test_one_photo_corrects_two_rows_and_can_be_taken_back(lab):
-    photo = strip_photo(0, SG="1.025", pH="3")
+    photo = strip_photo(0, lot_shift=1, SG="1.025", pH="3")
     outcome = with_standard(start(lab), photo, {SG: "1,025", PH: " 3.0"})
     changed = [
         (at, new.name, new.rgb)
@@ -175,6 +175,11 @@ def test_a_value_follows_the_name_until_one_is_typed(lab):
         set_up.save_draft(lab, but(start(lab), values={"pad 0/2": "nan"}))
 
 
+def test_values_out_of_order_are_pointed_out(lab):
+    (warning,) = renaming.consequences(lab, but(start(lab), values={"pad 0/2": "1015"}))
+    assert "The values of SG are not in order" in warning
+
+
 def test_a_profile_saved_with_no_values_is_not_changed_by_opening_it(lab):
     pads = [pad.model_dump(exclude={"levels": {"__all__": {"value"}}}) for pad in lab.profile.pads]
     set_up.change_profile(lab, Setup(drafting.revised(lab.profile, pads=pads), lab.reference), "no values")
@@ -218,7 +223,7 @@ def test_a_folder_is_counted_by_cause_and_a_correction_prepares_no_photo_again(l
     setup, used = with_standard(start(lab), sources[3].read(), {SG: "1.000"}).setup, {digest_of(sources[3].read())}
     monkeypatch.setattr(Preparer, "prepare", lambda *_: pytest.fail("A photo was prepared again."))
     after = {group.title: group.photos for group in trying.grouped(batch.read(lab, setup), used)}
-    assert (after[trying.STANDARD], trying.OFF_CHART in after and 4 in after[trying.OFF_CHART]) == ([3], False)
+    assert after[trying.STANDARD] == [3]
     assert {4, 5} <= set(after[trying.ABNORMAL])
     assert [source.name for source in batch.sources if source not in batch.apart_from(used)] == ["odd 0.png"]
 

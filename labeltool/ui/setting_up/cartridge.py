@@ -64,6 +64,7 @@ def _photo(workspace: Workspace, draft: Draft) -> Draft:
             "**Photograph one cartridge** or strip on the rig, or choose one of your photos: sharp, evenly lit, with "
             "no glare, and with its print or holder in view. Every later photo is lined up with this one."
         )
+        st.caption("If your strips have a wetted area with no reagent, choose a photo that shows it.")
         if draft.reference:
             _judge_reference(workspace, Outcome(workspace, draft).reference)
         elif not local_rig.has_camera(workspace):

@@ -31,9 +31,10 @@ def show_reading(outcome: Outcome, tried: Tried) -> None:
         st.error(f"**{WORDS[reading.verdict]} screen (presumptive)**, by the chart alone (not yet validated)")
     if reading and reading.pads and tried.seen:
         st.html(_table(profile, reading.pads, pad_colours(profile, tried.seen)))
-        if not tried.problem:
-            _offer_to_correct(outcome, tried, reading.pads)
-    _list_corrections(outcome, tried)
+    if reading and reading.pads and not tried.problem:
+        _offer_to_correct(outcome, tried, reading.pads)
+    else:
+        _list_corrections(outcome, tried)
     for doubt in standards.doubts(outcome):
         st.warning(plain(doubt), icon=":material/warning:")
 
@@ -50,25 +51,23 @@ def _table(profile: Profile, readings: Sequence[PadReading], colours: Sequence[s
 
 
 def _offer_to_correct(outcome: Outcome, tried: Tried, readings: Sequence[PadReading]) -> None:
-    draft, key = outcome.draft, f"{outcome.draft.uid} {tried.digest} really"
-    doubted = next((at for at, pad in enumerate(readings) if pad.verdict == Verdict.UNSURE), 0)
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-        pad = st.selectbox("This pad", list(draft.pads), doubted, draft.pads.__getitem__, key=key)
-        row = outcome.rows[pad]
-        level = st.selectbox("is really", list(row), None, draft.name_of, key=f"{key} {pad}", placeholder="Level")
+    """After each correction the fields start afresh, on the next pad that is in doubt."""
+    draft, standard = outcome.draft, outcome.draft.standard(tried.digest)
+    key = f"{draft.uid} {tried.digest} {standard and standard.levels} really"
+    doubts = [(pad.verdict == Verdict.UNSURE, pad.name in (tried.note or "")) for pad in readings]
 
     def correct(now: Draft) -> Draft:
         now, photo = standards.add(Outcome(outcome.workspace, now), tried.source.read(), tried.source.name)
         return standards.with_level(now, photo, pad, level)
 
+    first, second, third = st.columns([4, 4, 3], vertical_alignment="bottom", gap="xsmall")
+    pad = first.selectbox("This pad", list(draft.pads), doubts.index(max(doubts)), draft.pads.__getitem__, key=key)
+    row = outcome.rows[pad]
+    level = second.selectbox("is really", list(row), None, draft.name_of, key=f"{key} {pad}", placeholder="Level")
+    third.button("Correct it", disabled=level is None, on_click=change, args=[outcome.workspace, correct])
+    _list_corrections(outcome, tried)
     st.html(strip(draft.pads[pad], list(row.values()), [draft.name_of(level) for level in row]))
-    st.button(
-        "Correct the row",
-        disabled=level is None,
-        help="That level takes this pad's colour, as from a standard.",
-        on_click=change,
-        args=[outcome.workspace, correct],
-    )
+    st.caption("The level that you choose takes this pad's colour, as from a standard.")
 
 
 def _list_corrections(outcome: Outcome, tried: Tried) -> None:
@@ -79,9 +78,11 @@ def _list_corrections(outcome: Outcome, tried: Tried) -> None:
             for pad, name in draft.pads.items()
             if pad in standard.levels
         ]
-        st.markdown(f"This photo is a standard for **{plain(', '.join(said))}**.")
-        st.button(
+        line = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
+        line.markdown(f"This photo is a standard for **{plain(', '.join(said))}**.")
+        line.button(
             "Take that back",
+            type="tertiary",
             icon=":material/undo:",
             on_click=change,
             args=[outcome.workspace, lambda now: standards.remove(now, tried.digest)],

@@ -20,7 +20,7 @@ ABOUT_VALUES = (
 
 def name_levels(workspace: Workspace, draft: Draft) -> Draft:
     outcome = Outcome(workspace, draft)
-    left, right = st.columns([3, 5]) if outcome.chart else (None, st.container())
+    left, right = st.columns([4, 5]) if outcome.chart else (None, st.container())
     if left and outcome.chart:
         with left:
             mark_photo(outcome.chart.photo, (), key=f"{draft.uid} chart to read", height=HEIGHT)
@@ -41,7 +41,7 @@ def _row(outcome: Outcome, draft: Draft, pad: str, *, more: bool) -> Draft:
         st.markdown(f"**{plain(pad_name)}**")
         with st.container(horizontal=True, gap="xsmall"):
             for number, (level, colour) in enumerate(row.items(), 1):
-                with st.container(width=100, gap="xxsmall"):
+                with st.container(width=92, gap="xxsmall"):
                     st.html(block(colour))
                     name = ask_name(workspace, draft, level, f"{pad_name} level {number}", hint="Name")
                     draft = ask_normal(workspace, draft.but(names=draft.names | {level: name}), level)

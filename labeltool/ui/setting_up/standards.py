@@ -21,7 +21,7 @@ from labeltool.workflow.outcome import Outcome
 
 REFUSED = "refused standards"
 REFUSALS_SHOWN = 10
-FIELD_PX = 92
+FIELD_PX = 82
 
 
 def give_standards(workspace: Workspace, draft: Draft) -> Draft:
@@ -88,7 +88,7 @@ def _offer_to_remove(workspace: Workspace, draft: Draft) -> None:
 def _card(outcome: Outcome, draft: Draft, standard: Standard, number: int) -> Draft:
     seen, workspace = outcome.look_at(standard), outcome.workspace
     width: int | Literal["stretch"] = (
-        "stretch" if len(draft.pads) > 3 or seen.problem else (FIELD_PX + 8) * len(draft.pads) + 24
+        "stretch" if len(draft.pads) > 3 or seen.problem else (FIELD_PX + 8) * len(draft.pads) + 34
     )
     with st.container(border=True, width=width, gap="xxsmall"):
         st.html(_heading(f"{number}. {standard.title}", seen.close_up))
@@ -99,6 +99,8 @@ def _card(outcome: Outcome, draft: Draft, standard: Standard, number: int) -> Dr
                 with st.container(width=FIELD_PX, gap="xxsmall"):
                     st.html(_small(draft.pads[pad]) + block(colour))
                     draft = _ask_level(workspace, draft, standard, pad, f"{draft.pads[pad]} of standard {number}")
+                    if _is_new(outcome, pad, standard.levels.get(pad)):
+                        st.caption(":orange[Not in the row: adds a level]")
     return draft
 
 
@@ -121,7 +123,7 @@ def _show_rows(outcome: Outcome) -> Draft:
     st.markdown("**Tick the normal levels.** A pad is read as the level that it is nearest to.")
     for pad, row in outcome.rows.items():
         with st.container(horizontal=True, gap="xsmall"):
-            st.markdown(f"**{plain(draft.pads[pad])}**", width=FIELD_PX + 10)
+            st.markdown(f"**{plain(draft.pads[pad])}**", width=FIELD_PX + 20)
             for level, colour in row.items():
                 with st.container(width=FIELD_PX, gap="xxsmall"):
                     st.html(block(colour) + _small(_origin(outcome, pad, level)))
@@ -131,9 +133,13 @@ def _show_rows(outcome: Outcome) -> Draft:
 
 def _origin(outcome: Outcome, pad: str, level: str) -> str:
     if photos := outcome.wet[pad].get(level):
-        is_new = bool(outcome.printed[pad]) and level not in outcome.printed[pad]
-        return "New: " * is_new + counted(len(photos), "photo")
+        return "New: " * _is_new(outcome, pad, level) + counted(len(photos), "photo")
     return "From the chart" if outcome.chart and outcome.draft.clicks.of(pad) else "As saved"
+
+
+def _is_new(outcome: Outcome, pad: str, level: str | None) -> bool:
+    """Beside a row that is there already, it may be a slip of the keys."""
+    return bool(outcome.printed[pad]) and level in outcome.rows[pad].keys() - outcome.printed[pad].keys()
 
 
 def _heading(title: str, close_up: bytes) -> str:

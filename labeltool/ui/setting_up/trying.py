@@ -27,7 +27,7 @@ FILES, FOLDER, PATH = "Photos", "A folder", "A folder's path"
 def try_photos(workspace: Workspace, draft: Draft) -> Draft:
     outcome = Outcome(workspace, draft)
     setup = outcome.setup
-    left, middle, right = st.columns([3, 4, 3])
+    left, middle, right = st.columns([5, 7, 6])
     with left, st.container(height=PANEL_PX, border=False):
         summary = st.container(gap="xxsmall")
         with carrying_on():
@@ -49,7 +49,7 @@ def try_photos(workspace: Workspace, draft: Draft) -> Draft:
     with middle, carrying_on():
         if seen := tried[at].seen:
             show_picture(for_screen(tried[at].source.read()), seen.regions, spare_px=250)
-    with right, st.container(height=PANEL_PX, border=False):
+    with right, st.container(height=PANEL_PX + 20, border=False, gap="xsmall"):
         show_reading(outcome, tried[at])
     return draft
 
@@ -96,6 +96,7 @@ def _summarise(batch: Batch, groups: Sequence[Group], on_show: Group) -> None:
     unsure = sum(len(group.photos) for group in groups if group.remedy)
     if total:
         st.markdown(f"#### {unsure:,} of {counted(total, 'photo')} unsure ({unsure / total:.0%})", anchors=False)
+        st.space("xxsmall")
     if len(batch.sources) > MOST_TRIED:
         st.caption(f"They are spread evenly over the folder's {len(batch.sources):,}.")
     for group in groups:
