@@ -20,17 +20,33 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import balanced_accuracy_score
 
+from labeltool.profiles import VALUE_SUFFIX
 from labeltool.vision.decode import decode
 
 NORMAL_PH = (5.8, 7.85)
 PAD = "pH"
+VALUE = PAD + VALUE_SUFFIX
 DRAWS = 20
 TEST_PHOTOS = 22
-TARGETS = {"verdicts": 0.82, "levels": 0.86}
+BLANK = [203, 300, 16, 30]
+"""Where dyed strips have the white part of their colour catcher. On clear ones, as on the reference, it is bare."""
+
+
+class Target(NamedTuple):
+    balanced_accuracy: float
+    """At least."""
+    called_normal: float = 1
+    """At most, of the abnormal photos."""
+    unsure: float = 1
+
+
+TARGETS = {"values": Target(0.92, 0.03, 0.2), "levels": Target(0.86), "verdicts": Target(0.82, 0.05, 0.3)}
+LEFT_OUT = {"values": [PAD], "levels": [VALUE], "verdicts": [PAD, VALUE]}
+"""The columns that each kind of label does without."""
 
 
 class Draw(NamedTuple):
-    """Label tables: `file` (a full path), `label`, `group`, `split`, and the level nearest the true pH as `pH`."""
+    """Label tables: `file` (a full path), `label`, `group`, `split`, `pH value` and the nearest level as `pH`."""
 
     train: pd.DataFrame
     test: pd.DataFrame
@@ -42,9 +58,12 @@ class Result(NamedTuple):
     photos: int
     errors: int
     balanced_accuracy: float
+    abnormals: int
+    called_normal: int
+    unsure: int
 
 
-def write_profile(data: Path, folder: Path) -> Path:
+def write_profile(data: Path, folder: Path, *, blank: bool = True) -> Path:
     """Set up as a lab would: the first photo of each clear buffer gives a swatch, and the very first the reference."""
     chart = _chart_photos(data)
     boxes = pd.read_csv(data / "smcr-ph" / "patches.csv").set_index(["file", "kind"]).sort_index()
@@ -59,8 +78,9 @@ def write_profile(data: Path, folder: Path) -> Path:
     )
     path = folder / "profile.toml"
     path.write_text(
-        f'kind = "cartridge"\nname = "pH strip"\nreference = "reference.jpg"\npatches = {[black, white]}\n\n'
-        f'[[pads]]\nname = "{PAD}"\nbox = {pad}\nlevels = [\n{levels}]\n',
+        f'kind = "cartridge"\nname = "pH strip"\nreference = "reference.jpg"\npatches = {[black, white]}\n'
+        + f"blank = {BLANK}\n" * blank
+        + f'\n[[pads]]\nname = "{PAD}"\nbox = {pad}\nlevels = [\n{levels}]\n',
         encoding="utf-8",
     )
     return path
@@ -78,26 +98,31 @@ def draws(data: Path, seeds: range = range(DRAWS)) -> list[Draw]:
     return result
 
 
-def measure(data: Path, count: int, recipe: str, kinds: Sequence[str]) -> Iterator[Result]:
+def measure(data: Path, count: int, recipe: str, kinds: Sequence[str], *, blank: bool = True) -> Iterator[Result]:
+    """Errors and balanced accuracy go by the score, so that an `unsure` photo counts too."""
     with tempfile.TemporaryDirectory() as scratch:
-        profile = write_profile(data, Path(scratch))
+        profile = write_profile(data, Path(scratch), blank=blank)
         for (index, draw), kind in product(enumerate(draws(data, range(count))), kinds):
-            train = draw.train if kind == "levels" else draw.train.drop(columns=PAD)
-            called = _called(profile, Path(scratch, f"{kind}-{index}"), train, draw.test, recipe)
-            truth = (draw.test.label == "abnormal").to_numpy()
-            yield Result(kind, index, len(truth), int(np.sum(called != truth)), balanced_accuracy_score(truth, called))
+            train, workspace = draw.train.drop(columns=LEFT_OUT[kind]), Path(scratch, f"{kind}-{index}")
+            read = readings_after(profile, workspace, train, draw.test.file, recipe)
+            truth, called = draw.test.label == "abnormal", read.score.astype(float) >= 0.5
+            counts = truth.sum(), (read.verdict[truth] == "normal").sum(), (read.verdict == "unsure").sum()
+            accuracy = balanced_accuracy_score(truth, called)
+            yield Result(kind, index, len(truth), int((called != truth).sum()), accuracy, *map(int, counts))
 
 
-def _called(profile: Path, workspace: Path, train: pd.DataFrame, test: pd.DataFrame, recipe: str) -> np.ndarray:
-    """Which test photos are called abnormal. They never enter the workspace, and `unsure` goes by its score."""
+def readings_after(
+    profile: Path, workspace: Path, train: pd.DataFrame, files: pd.Series, recipe: str = "pad-reader"
+) -> pd.DataFrame:
+    """What `predict` prints for the files, as text under their own index. They never enter the workspace."""
     table = workspace.with_suffix(".csv")
     train.to_csv(table, index=False)
     _labeltool("init", workspace, "--profile", profile)
     _labeltool("-w", workspace, "import", "--labels", table)
     _labeltool("-w", workspace, "train", "--recipe", recipe)
-    readings = pd.read_csv(io.StringIO(_labeltool("-w", workspace, "predict", *test.file)))
-    scores = readings.set_index(readings.file.map(lambda file: Path(file).name)).score
-    return scores[[Path(file).name for file in test.file]].to_numpy() >= 0.5
+    read = pd.read_csv(io.StringIO(_labeltool("-w", workspace, "predict", *files)), dtype=str, keep_default_na=False)
+    by_name = read.set_index(read.file.map(lambda file: Path(file).name))
+    return by_name.loc[[Path(file).name for file in files]].set_axis(files.index)
 
 
 def _labeltool(*arguments: str | Path) -> str:
@@ -121,6 +146,7 @@ def _dyed_photos(data: Path) -> pd.DataFrame:
             "label": ["normal" if _is_normal(ph) else "abnormal" for ph in photos.ph],
             "group": [f"{photo.solution}-{photo.ph}" for photo in photos.itertuples()],
             PAD: [_level_name(levels[np.abs(levels - ph).argmin()]) for ph in photos.ph],
+            VALUE: photos.ph.to_numpy(),
         }
     )
 
@@ -143,19 +169,32 @@ def _level_name(ph: float) -> str:
 @click.option("--draws", "count", type=click.IntRange(min=1), default=DRAWS, show_default=True)
 @click.option("--recipe", default="pad-reader", show_default=True)
 @click.option("--labels", "kinds", type=click.Choice(list(TARGETS)), multiple=True, default=list(TARGETS))
-def main(count: int, recipe: str, kinds: Sequence[str]) -> None:
+@click.option("--blank/--no-blank", default=True, show_default=True)
+def main(count: int, recipe: str, kinds: Sequence[str], blank: bool) -> None:
     if not os.environ.get("LABELTOOL_DATA"):
         raise click.ClickException("Set LABELTOOL_DATA to the folder that holds smcr-ph.")
     results = []
-    for result in measure(Path(os.environ["LABELTOOL_DATA"]), count, recipe, kinds):
+    for result in measure(Path(os.environ["LABELTOOL_DATA"]), count, recipe, kinds, blank=blank):
         click.echo(result, err=True)
         results.append(result)
-    by_kind = pd.DataFrame(results).groupby("labels", sort=False)
-    table = by_kind.balanced_accuracy.agg(draws="size", mean_balanced_accuracy="mean", worst="min")
-    table = table.assign(target=pd.Series(TARGETS)).join(by_kind[["errors", "photos"]].sum())
+    table = _summary(results)
     click.echo(table.round(3).to_csv(), nl=False)
-    if recipe == "pad-reader" and (table.mean_balanced_accuracy < table.target).any():
-        raise click.ClickException("The mean is below its target.")
+    if recipe == "pad-reader" and blank and (missed := [kind for kind in kinds if not _meets(table.loc[kind])]):
+        raise click.ClickException("Targets are missed: " + ", ".join(f"{kind} {TARGETS[kind]}" for kind in missed))
+
+
+def _summary(results: Sequence[Result]) -> pd.DataFrame:
+    by_kind = pd.DataFrame(results).groupby("labels", sort=False)
+    sums = by_kind[["errors", "photos", "abnormals", "called_normal", "unsure"]].sum()
+    table = by_kind.balanced_accuracy.agg(draws="size", mean_balanced_accuracy="mean", worst="min")
+    shares = {"called_normal": sums.called_normal / sums.abnormals, "unsure": sums.unsure / sums.photos}
+    return table.assign(**shares, errors=sums.errors, photos=sums.photos)
+
+
+def _meets(row: Any) -> bool:
+    least_accuracy, most_missed, most_unsure = TARGETS[row.name]
+    accurate = row.mean_balanced_accuracy >= least_accuracy
+    return bool(accurate and row.called_normal <= most_missed and row.unsure <= most_unsure)
 
 
 if __name__ == "__main__":

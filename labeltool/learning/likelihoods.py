@@ -8,21 +8,22 @@ from torch import Tensor
 
 from labeltool.learning.propagation import Chance, between
 
-LEVEL_NOISE = 0.25
-"""How far, in levels, people differ on where one level ends and the next begins."""
-
 
 @dataclass(frozen=True)
 class Levels:
-    """A level confines a pad's position to a range. Where none was set, the range is the whole row."""
+    """A level or a measured value confines a pad's position to a range. With neither, that is the whole row."""
 
     low: Tensor
     """(pads, N)."""
     high: Tensor
+    noise: Tensor
+    """How far, in levels, the ends of the range may be out."""
     wrong: float
 
     def __call__(self, mean: Tensor, variance: Tensor, belief: Tensor) -> Chance:
-        return between(self.low, self.high, mean, variance + LEVEL_NOISE**2).scaled(1 - self.wrong, self.wrong)
+        # A wrong label seldom happens to name a narrow range.
+        by_chance = self.wrong * (self.high - self.low).clamp(max=1)
+        return between(self.low, self.high, mean, variance + self.noise.square()).scaled(1 - self.wrong, by_chance)
 
 
 @dataclass(frozen=True)

@@ -35,5 +35,10 @@ def pad_colours(pixels: Tensor, side: int) -> tuple[Tensor, Tensor]:
 
 def patch_colours(pixels: Tensor, side: int, count: int) -> Tensor:
     """From the row of cells under the tiles, (pads, N, 3 * count). They are no evidence, and get no gradient."""
-    cells = nn.functional.avg_pool2d(pixels[:, :, side:].detach(), side // CELLS).double()
+    cells = nn.functional.avg_pool2d(pixels[:, :, side : side + side // CELLS].detach(), side // CELLS).double()
     return to_lab(cells.flatten(2).unflatten(2, (-1, CELLS))[..., :count].permute(2, 0, 3, 1)).flatten(2)
+
+
+def blank_colour(pixels: Tensor, side: int) -> Tensor:
+    """From the last row of cells, (N, 3). Like the patches, it is no evidence."""
+    return to_lab(pixels[:, :, -(side // CELLS) :].detach().double().mean((2, 3)))

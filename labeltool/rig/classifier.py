@@ -14,6 +14,10 @@ from labeltool.vision.prepare import Preparer
 
 SCORE_TOLERANCE = 1e-3
 BLURRED = "The photo is more blurred than those that the model learned from. Check the focus and take it again."
+OFF_CHART = (
+    "The colour of {} is not on the chart. Read it by eye. If this is a true reading, label a few such photos and "
+    "retrain, or add a standard in Set-up."
+)
 _MISFIT = "Use one release of labeltool for the app and the rig, and retrain."
 
 Outputs = dict[str, NDArray[np.float32]]
@@ -104,7 +108,7 @@ def _doubt(verdict: Verdict, pads: tuple[PadReading, ...], strange: NDArray[np.b
         return None
     if strange.any() and pads:
         names = ", ".join(pad.name for pad, is_strange in zip(pads, strange, strict=True) if is_strange)
-        return f"The colour of {names} is not on the chart. Read it by eye."
+        return OFF_CHART.format(names)
     if strange.any():
         return "This is unlike the photos that the model learned from. Check focus, light and framing, or read by eye."
     close = ", ".join(pad.name for pad in pads if pad.verdict != Verdict.NORMAL)
