@@ -74,8 +74,8 @@ class Lab:
         return pd.DataFrame(export.label_rows(self._workspace), columns=export.header_of(self._workspace))
 
     def queue(self, count: int = 20) -> pd.DataFrame:
-        """The most useful photos to label for training, and why."""
-        picks = queue.most_useful(self._workspace, count)
+        """The photos that the Label page would give next, and why."""
+        picks = queue.up_next(self._workspace, count)
         rows = [(photo.name, reason, photo.sha256) for specimen, reason in picks for photo in specimen.photos]
         return pd.DataFrame(rows, columns=["file", "reason", "sha256"])
 

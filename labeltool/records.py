@@ -252,6 +252,8 @@ class Specimen:
     photos: tuple[Photo, ...]
     label: Label | None
     """The label that counts: the reviewer's, else the latest. On the test set, only a blind one."""
+    blind: bool = False
+    """A person reads it before seeing any model's verdict, as they do every test specimen."""
 
 
 class Capture(Record):

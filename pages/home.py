@@ -2,17 +2,16 @@
 
 import streamlit as st
 
-from labeltool.records import Role
 from labeltool.store import queue, versions
-from labeltool.ui import serving
+from labeltool.ui import guiding, serving
 from labeltool.ui.import_result import show_report
 from labeltool.ui.widgets import header, link_to, plain
-from labeltool.workflow import demo, predict, retrain, rights
-from labeltool.workflow.create import BLANK_CARTRIDGE
+from labeltool.workflow import demo, predict, retrain
 
 workspace = serving.current()
 header(plain(workspace.profile.name))
 show_report()
+guiding.show_card()
 
 labelled = sum(counts.total for counts in retrain.label_counts(workspace).values())
 on_rig, newest = predict.on_rig(workspace), versions.newest(workspace)
@@ -35,17 +34,8 @@ for number, (column, step) in enumerate(zip(st.columns(len(steps), border=True),
         st.markdown(f":small[{measure}]\n### {value}", anchors=False)
         link_to(page, f"Go to {page.title()}")
 
-if workspace.profile == BLANK_CARTRIDGE:
-    st.info("The cartridge is not set up yet.", icon=":material/tune:")
-    if rights.allows(workspace, Role.ADMINISTRATOR):
-        link_to("setup", "Go on with the set-up")
-elif newest and newest != on_rig:
-    st.info(f"{newest} is trained, but not on the rig. Push it on the Train page.", icon=":material/info:")
-elif on_rig == versions.CHART:
-    st.info(
-        "The rig reads from the colour chart alone, which is not yet validated. Label photos, then retrain.",
-        icon=":material/info:",
-    )
+if on_rig == versions.CHART:
+    st.info("The rig reads from the colour chart alone, which is not yet validated.", icon=":material/info:")
 if demo.is_demo(workspace) and workspace.profile.has_chart:
     st.markdown(
         "This demo's lot develops a little off its printed chart, as real lots do. The labels that come with it "

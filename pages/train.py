@@ -1,7 +1,7 @@
 import streamlit as st
 
 from labeltool.store import versions
-from labeltool.ui import checking, gating, history, serving, training
+from labeltool.ui import checking, gating, guiding, history, rules, serving, training
 from labeltool.ui.widgets import header
 from labeltool.workflow import retrain
 
@@ -10,13 +10,16 @@ VIEWS = ["Compare", "Checks", "Learning curve", "Versions", "Rules"]
 workspace = serving.current()
 with header("Train"):
     view = st.segmented_control("Show", VIEWS, default=VIEWS[0], required=True, label_visibility="collapsed")
+with st.container():
+    if view == VIEWS[0]:
+        guiding.show_line()
 bar = st.container(horizontal=True, vertical_alignment="bottom")
 training.offer_retrain(workspace, bar)
 
 trained = [version.name for version in versions.every(workspace)]
 candidate = bar.selectbox("Candidate", trained, width=110, filter_mode=None) if trained else None
 if view == "Rules":
-    gating.show_rules(workspace)
+    rules.show_rules(workspace)
 elif view == "Learning curve":
     history.show_learning_curve(workspace)
 elif candidate is None:

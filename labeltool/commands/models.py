@@ -23,19 +23,29 @@ commands = click.Group()
 @commands.command()
 @click.option("--count", type=click.IntRange(1, 10_000), default=20, show_default=True)
 def queue(count: int) -> None:
-    """Print the most useful photos to label for training, and why."""
-    from labeltool.workflow.queue import most_useful
+    """Print the photos that the Label page would give next, and why."""
+    from labeltool.workflow.queue import up_next
 
     with progress_bar() as progress:
-        picks = most_useful(open_workspace(), count, progress)
+        picks = up_next(open_workspace(), count, progress)
     print_table(["file", "reason"], ([photo.name, reason] for specimen, reason in picks for photo in specimen.photos))
+
+
+@commands.command("next")
+def next_step() -> None:
+    """Print the next step towards a model that passes the gate."""
+    from labeltool.workflow import guide
+
+    with progress_bar() as progress:
+        step = guide.up_to_date(open_workspace(), progress).step
+    click.echo(f"{step.text} {step.tip}".strip())
 
 
 @commands.command()
 @click.option("--recipe", help="Default: patch-model for parts, pad-reader with a chart, else colour-reader.")
 @click.option("--like", metavar="VERSION", help="Train that version again, with the very labels that it had.")
 def train(recipe: str | None, like: str | None) -> None:
-    """Train a new version, and print how it does on the test set."""
+    """Train a new version, and print how it does on the test set and what the gate says."""
     from labeltool.store import versions
     from labeltool.workflow import retrain
     from labeltool.workflow.trust import gate
@@ -48,7 +58,8 @@ def train(recipe: str | None, like: str | None) -> None:
         found = gate.assess(workspace, version, progress)
     result = found.tested
     counts = [result.right.total, result.missed.count, result.false_alarms.count, result.unsure.count]
-    print_table(["version", "tested", "missed_abnormals", "false_alarms", "unsure"], iter([[version, *counts]]))
+    header = ["version", "tested", "missed_abnormals", "false_alarms", "unsure", "gate"]
+    print_table(header, iter([[version, *counts, found.ruling.status]]))
     say(f"{retrain.account_of(workspace, version)} The gate says: {found.summary}")
     _say_cautions(workspace, version)
     if versions.live(workspace) == version:

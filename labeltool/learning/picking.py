@@ -11,7 +11,7 @@ _LOTTERY = 30
 
 
 class Reason(StrEnum):
-    ODD = "it looks odd"
+    ODD = "it may show the model something new"
     VARIED = "it is unlike those labelled so far"
     UNCERTAIN = "the model is least sure of it"
     SAMPLED = "it was drawn by chance, to keep the labels like the rest"

@@ -13,33 +13,58 @@ from labeltool.learning.picking import pick
 from labeltool.records import Progress, Specimen, staged
 from labeltool.store import queue, specimens
 from labeltool.store.queue import Place
-from labeltool.workflow.queue import POOL
+from labeltool.workflow import features
+from labeltool.workflow.queue import POOL, reach
 
 LABELS_TO_TRUST = 2
 """Of each verdict, before a model's doubts say more than looks do."""
+FIRST_LOOK = 24
+"""Specimens that are prepared for an order. Of the rest it takes only those that are ready."""
 SPOILED = "it is spoiled, and needs a person to say so"
 
 
 def rank(classroom: Classroom, looks: Looks, count: int, progress: Progress) -> list[Place]:
     """A model is fitted to the labels so far for this alone: it makes no version."""
     workspace = classroom.workspace
-    waiting = specimens.load(workspace, queue.unlabelled(workspace, count=max(POOL, count)))
+    waiting = specimens.load(workspace, queue.unlabelled(workspace, "train", count=max(POOL, count)))
+    if waiting and classroom.backbone:  # The worker looks at them in this same order.
+        waiting[2 * FIRST_LOOK :] = [one for one in waiting[2 * FIRST_LOOK :] if _is_ready(classroom, one)]
+    labelled = specimens.labelled(workspace, "train", most=POOL // 2)
+    return _order(classroom, looks, waiting, labelled, count, progress)
+
+
+def first_rank(classroom: Classroom, looks: Looks, progress: Progress) -> list[Place]:
+    """A quick order, by looks alone, for photos that have just arrived."""
+    waiting = specimens.load(classroom.workspace, queue.unlabelled(classroom.workspace, "train", count=FIRST_LOOK))
+    return _order(classroom, looks, waiting, [], FIRST_LOOK, progress)
+
+
+def _is_ready(classroom: Classroom, specimen: Specimen) -> bool:
+    return all(features.is_ready(classroom.workspace, classroom.backbone, photo) for photo in specimen.photos)
+
+
+def _order(
+    classroom: Classroom,
+    looks: Looks,
+    waiting: Sequence[Specimen],
+    labelled: Sequence[Specimen],
+    count: int,
+    progress: Progress,
+) -> list[Place]:
     if not waiting:
         return []
-    labelled = specimens.labelled(workspace, "train", most=POOL // 2)
     lessons = classroom.lessons(labelled, staged(progress, 0, 0.2))
     classroom.look_at(waiting, staged(progress, 0.2, 0.6))
     network = judge(classroom, lessons, staged(progress, 0.6, 0.7))
     looks.learn(classroom, [*waiting, *labelled])
     weighed = _weigh(classroom, looks, network, waiting, staged(progress, 0.7, 1))
-    pool = [specimen for specimen in waiting if specimen.id in weighed]
-    reasons, likeness = {}, {}
-    if pool:
-        known = [looks.of(lesson.photo, lesson.example.pixels) for lesson in lessons[:POOL]]
-        reasons = _choose(pool, weighed, known, count)
-        likeness = _likeness([specimen for specimen in pool if len(specimen.photos) == 1], weighed)
+    within = waiting[: reach(classroom.workspace)]
+    pool = [specimen for specimen in within if specimen.id in weighed]
+    known = [looks.of(lesson.photo, lesson.example.pixels) for lesson in lessons[:POOL]]
+    reasons = _choose(pool, weighed, known, count) if pool else {}
     if len(reasons) == len(pool):
-        reasons |= {specimen.id: SPOILED for specimen in waiting if specimen.id not in weighed}
+        reasons |= {specimen.id: SPOILED for specimen in within if specimen.id not in weighed}
+    likeness = _likeness([one for one in waiting if one.id in weighed and len(one.photos) == 1], weighed)
     place = {specimen_id: number for number, specimen_id in enumerate(reasons)}
     return [Place(one.id, place.get(one.id), reasons.get(one.id), likeness.get(one.id)) for one in waiting]
 

@@ -6,29 +6,32 @@ from itertools import product
 import torch
 from pydantic_core import to_json
 
-from labeltool.errors import LabeltoolError
-from labeltool.learning import checking
+from labeltool.errors import DamagedModelError, LabeltoolError
+from labeltool.learning import checking, refits
 from labeltool.learning import versions as making
 from labeltool.learning.curve import learning_curve
 from labeltool.learning.explain import explain as attribute
+from labeltool.learning.forecast import forecast, would_repeat
 from labeltool.learning.lessons import Classroom
 from labeltool.learning.looks import Looks
 from labeltool.learning.map_audit import audit_maps
 from labeltool.learning.network import Network
-from labeltool.learning.ranking import rank
+from labeltool.learning.ranking import FIRST_LOOK, first_rank, rank
 from labeltool.learning.suspects import draw_up
 from labeltool.recipes import default_recipe, load_recipe
 from labeltool.records import Method, ModelInput, Progress, staged, unheard
 from labeltool.store import drafts, findings, jobs, queue, reports, rules, specimens, versions
 from labeltool.store.findings import Selection
 from labeltool.store.jobs import Job
-from labeltool.store.reports import Checks
+from labeltool.store.reports import Checks, HeldOut
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import cache, predict
+from labeltool.workflow import cache, features, predict
 from labeltool.workflow.explain import answer_path, question_path, seen_by, stem_for
 from labeltool.workflow.push import push_if_it_passes
-from labeltool.workflow.queue import POOL
+from labeltool.workflow.queue import POOL, rank_again
 from labeltool.workflow.retrain import compare, tested_specimens
+from labeltool.workflow.trust import gate, sample
+from labeltool.workflow.trust.outlook import Outlook
 
 PHOTOS_A_TRIM = 100
 OVERLAYS_AHEAD = 50
@@ -71,9 +74,27 @@ class Tasks:
         versions.add(workspace, draft.manifest, draft.files, draft.held_out)
         if rules.load(workspace).push_by_itself and not like:
             self.check(unheard, version=draft.manifest.name)
+            self._get_ready_to_assess(draft.manifest.name, unheard)
             push_if_it_passes(workspace, draft.manifest.name)
         self._test_newest(staged(progress, 1, 1))
         return draft.manifest.name
+
+    def hold_out(self, progress: Progress, *, version: str) -> str:
+        reports.save(self._workspace, version, refits.of_version(self._workspace, version, progress))
+        return version
+
+    def outlook(self, progress: Progress, *, up_to: int, setting: str) -> str:
+        """Of the newest version or the live one, if either passes. Otherwise of a retrain."""
+        workspace, classroom = self._workspace, self._usual(progress)
+        counted, newest = sample.tally(sample.fair_sample(workspace)), versions.newest(workspace)
+        for version in filter(None, dict.fromkeys([newest, versions.live(workspace)])):
+            with suppress(DamagedModelError):
+                if versions.bundle(workspace, version).setup().framing == workspace.setup.framing:
+                    self._get_ready_to_assess(version, progress)
+                    found = gate.assess(workspace, version, progress)
+                    if found.passes or (version == newest and would_repeat(classroom, version)):
+                        return Outlook(version=version, ruling=found.ruling, counted=counted).model_dump_json()
+        return Outlook(version=None, ruling=forecast(classroom, progress), counted=counted).model_dump_json()
 
     def check(self, progress: Progress, *, version: str) -> str:
         reports.save(self._workspace, version, checking.check(self._workspace, version, progress))
@@ -97,6 +118,11 @@ class Tasks:
             draw_up(workspace, version, progress)
         return version
 
+    def first_rank(self, progress: Progress, *, stamp: str) -> str:
+        if not queue.is_ranked(self._workspace):
+            queue.replace(self._workspace, first_rank(self._usual(progress), Looks(), progress), stamp)
+        return stamp
+
     def rank(self, progress: Progress, *, stamp: str, count: int) -> str:
         queue.replace(self._workspace, rank(self._usual(progress), self._looks, count, progress), stamp)
         return stamp
@@ -112,8 +138,7 @@ class Tasks:
             making.warm_up(classroom)
         self._test_newest(progress)
         checking.watch_drift(workspace, progress)
-        waiting = queue.unlabelled(workspace, count=POOL), queue.next_free(workspace, "test", count=POOL // 4, held=[])
-        classroom.look_at(specimens.load(workspace, [*waiting[0], *waiting[1]]), progress)
+        self._look_ahead(classroom, progress)
         if self._tidied_at is None or up_to - self._tidied_at >= PHOTOS_A_TRIM:
             cache.trim(workspace, keep=specimens.photos_of(labelled), progress=progress)
             self._tidied_at = up_to
@@ -121,6 +146,24 @@ class Tasks:
 
     def curve(self, progress: Progress, *, stamp: int) -> str:
         return to_json(learning_curve(self._usual(progress), progress)).decode()
+
+    def _look_ahead(self, classroom: Classroom, progress: Progress) -> None:
+        """At unlabelled photos, in the order in which they will be drawn. The queue is then ranked with them all."""
+        workspace = self._workspace
+        ids = [*queue.unlabelled(workspace, "train", count=POOL), *queue.unlabelled(workspace, "test", count=POOL // 4)]
+        waiting = specimens.load(workspace, ids)
+        new = [one for one in specimens.photos_of(waiting) if not features.is_ready(workspace, classroom.backbone, one)]
+        classroom.look_at(waiting, progress)
+        if len(new) > FIRST_LOOK and queue.is_ranked(workspace):
+            rank_again(workspace)
+
+    def _get_ready_to_assess(self, version: str, progress: Progress) -> None:
+        """Do what the gate would ask the worker for, since the worker cannot wait for itself."""
+        workspace = self._workspace
+        if workspace.profile.has_chart and not versions.chart_is_made(workspace):
+            self.chart(progress)
+        if sample.needs_refits(workspace) and not reports.load(workspace, version, HeldOut):
+            self.hold_out(progress, version=version)
 
     def _test_newest(self, progress: Progress) -> None:
         """Work out what the Train page shows, so that it opens at once."""

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,11 +54,8 @@ def train(classroom: Classroom, progress: Progress) -> Draft:
 def train_again(workspace: Workspace, version: str, progress: Progress) -> Draft:
     """With the recipe, profile, photos and labels that the version had, whatever has changed since."""
     bundle = versions.bundle(workspace, version)
-    classroom = Classroom(workspace.pinned(bundle.setup()), bundle.manifest.recipe, progress)
-    taught = []
-    for photo_id, label_id, family in json.loads(bundle.read(LESSONS)):
-        photo, (label,) = photos.get(workspace, photo_id), labels.with_ids(workspace, [label_id])
-        taught.append(Specimen(label_id, None, None, "train", family, (photo,), label))
+    classroom = classroom_of(workspace, bundle, progress)
+    taught = taught_to(workspace, bundle)
     lessons = classroom.lessons(taught, staged(progress, 0, 0.3))
     if len(lessons) < len(taught):
         raise LabeltoolError(f"Some photos that {version} learned from are missing or damaged. Run `labeltool verify`.")
@@ -67,8 +63,22 @@ def train_again(workspace: Workspace, version: str, progress: Progress) -> Draft
     return _taught(classroom, lessons, bundle.manifest.spoiled, bundle.manifest.miss_rate, progress)
 
 
+def classroom_of(workspace: Workspace, bundle: Bundle, progress: Progress = unheard) -> Classroom:
+    return Classroom(workspace.pinned(bundle.setup()), bundle.manifest.recipe, progress)
+
+
+def taught_to(workspace: Workspace, bundle: Bundle) -> list[Specimen]:
+    """Each photo that the version learned from, as a specimen with the label and the family that it had then."""
+    taught = []
+    for photo_id, label_id, family in json.loads(bundle.read(LESSONS)):
+        photo, (label,) = photos.get(workspace, photo_id), labels.with_ids(workspace, [label_id])
+        taught.append(Specimen(label_id, None, None, "train", family, (photo,), label))
+    return taught
+
+
 def chart_alone(classroom: Classroom) -> Draft:
-    return _draft(classroom, versions.CHART, classroom.new_network(), [], spoiled=0, unsure_between=NARROWEST_BAND)
+    network = classroom.new_network()
+    return _draft(classroom, network, [], manifest_for(classroom, versions.CHART, network, [], None))
 
 
 def warm_up(classroom: Classroom) -> None:
@@ -81,7 +91,7 @@ def warm_up(classroom: Classroom) -> None:
 
 
 def load_network(workspace: Workspace, bundle: Bundle) -> Network:
-    network = Classroom(workspace.pinned(bundle.setup()), bundle.manifest.recipe, unheard).new_network()
+    network = classroom_of(workspace, bundle).new_network()
     network.load_state_dict(safetensors.torch.load(bundle.read(WEIGHTS)))
     return network
 
@@ -90,29 +100,55 @@ def _graph(classroom: Classroom, network: Network) -> bytes:
     return export(network, classroom.shape, shared_cache() / "graphs")
 
 
+def manifest_for(
+    classroom: Classroom, name: str, network: Network, lessons: Sequence[Lesson], miss_rate: float | None
+) -> Manifest:
+    """All that turns the network's outputs into verdicts, set by these lessons alone. It names no files yet."""
+    slope, band = 1.0, NARROWEST_BAND
+    if miss_rate is not None:
+        worst = _held_out_logits(network, lessons).groupby(lambda row: lessons[row].label.id).max()
+        logits, abnormal = worst.logit.to_numpy(), worst.abnormal.to_numpy(bool)
+        slope = fit_slope(logits, abnormal)
+        band = unsure_band(slope * logits, abnormal, miss_rate, spare=network.spare)
+    return Manifest(
+        name=name,
+        created_at=now(),
+        recipe=classroom.recipe,
+        profile=classroom.workspace.profile,
+        seed=SEED,
+        label_ids=tuple(sorted({lesson.label.id for lesson in lessons})),
+        spoiled=0,
+        course=network.course,
+        slope=slope,
+        miss_rate=miss_rate,
+        unsure_between=band,
+        least_sharpness=_least_sharpness(classroom.workspace, lessons),
+        samples={},
+        files={},
+    )
+
+
+def _held_out_logits(network: Network, lessons: Sequence[Lesson]) -> pd.DataFrame:
+    """`logit` and `abnormal`, by place among the lessons."""
+    logits = np.full(len(lessons), np.nan) if network.held_out is None else network.held_out.astype(float)
+    return pd.DataFrame({"logit": logits, "abnormal": [one.example.abnormal for one in lessons]}).dropna()
+
+
 def _taught(
     classroom: Classroom, lessons: Sequence[Lesson], spoiled: int, miss_rate: float, progress: Progress
 ) -> Draft:
-    """Scores and band are set by the training labels alone, each judged by a model that never saw it."""
     workspace, network = classroom.workspace, classroom.fitted(lessons, staged(progress, 0.3, 0.85))
     classroom.look_at(retrain.tested_specimens(workspace), staged(progress, 0.85, 0.95))
     progress(0.95, "Packing the model")
-    logits = np.full(len(lessons), np.nan) if network.held_out is None else network.held_out.astype(float)
-    views = pd.DataFrame({"logit": logits, "abnormal": [one.example.abnormal for one in lessons]}).dropna()
-    worst = views.groupby(lambda row: lessons[row].label.id).max()
-    slope = fit_slope(worst.logit.to_numpy(), worst.abnormal.to_numpy(bool))
-    band = unsure_band(slope * worst.logit.to_numpy(), worst.abnormal.to_numpy(bool), miss_rate, spare=network.spare)
-    said = {"spoiled": spoiled, "unsure_between": band, "miss_rate": miss_rate}
-    draft = _draft(classroom, versions.next_name(workspace), network, lessons, slope=slope, **said)
-    scores = {lessons[row].photo.id: probability(slope * logit) for row, logit in views.logit.items()}
-    unseen = {one: Call(verdict=verdict_for(draft.manifest, score), score=score) for one, score in scores.items()}
+    manifest = manifest_for(classroom, versions.next_name(workspace), network, lessons, miss_rate)
+    draft = _draft(classroom, network, lessons, manifest.model_copy(update={"spoiled": spoiled}))
+    logits = _held_out_logits(network, lessons).logit
+    scores = {lessons[row].photo.id: probability(manifest.slope * logit) for row, logit in logits.items()}
+    unseen = {one: Call(verdict=verdict_for(manifest, score), score=score) for one, score in scores.items()}
     return replace(draft, held_out=unseen)
 
 
-def _draft(
-    classroom: Classroom, name: str, network: Network, lessons: Sequence[Lesson], *, slope: float = 1, **said: Any
-) -> Draft:
-    """`said` is the rest of the manifest."""
+def _draft(classroom: Classroom, network: Network, lessons: Sequence[Lesson], manifest: Manifest) -> Draft:
     workspace = classroom.workspace
     weights = {key: tensor.contiguous() for key, tensor in network.state_dict().items()}
     files = {WEIGHTS: safetensors.torch.save(weights), GRAPH: _graph(classroom, network)}
@@ -123,22 +159,9 @@ def _draft(
         files[REFERENCE] = workspace.reference
     samples = {}
     for file, photo, pixels in _samples(classroom, lessons):
-        files[file], samples[file] = photo, chance_of_abnormal(network, [pixels], slope)
-    manifest = Manifest(
-        name=name,
-        created_at=now(),
-        recipe=classroom.recipe,
-        profile=workspace.profile,
-        seed=SEED,
-        label_ids=tuple(sorted({lesson.label.id for lesson in lessons})),
-        course=network.course,
-        slope=slope,
-        least_sharpness=_least_sharpness(workspace, lessons),
-        samples=samples,
-        files={file: digest_of(data) for file, data in files.items()},
-        **said,
-    )
-    return Draft(manifest, files)
+        files[file], samples[file] = photo, chance_of_abnormal(network, [pixels], manifest.slope)
+    digests = {file: digest_of(data) for file, data in files.items()}
+    return Draft(manifest.model_copy(update={"samples": samples, "files": digests}), files)
 
 
 def _least_sharpness(workspace: Workspace, lessons: Sequence[Lesson]) -> float:

@@ -6,7 +6,6 @@ The tests hold these figures to SciPy's and scikit-learn's, which would take the
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count as counting
 from math import sqrt
 from statistics import NormalDist
 from typing import Self
@@ -98,8 +97,3 @@ class Agreement:
 
     def share(self, label: Verdict, said: Verdict) -> Share:
         return Share(self.confusion[label, said], sum(n for (of, _), n in self.confusion.items() if of == label))
-
-
-def cases_to_show(rate: float) -> int:
-    """How many cases, with no error among them, bring the upper end of the interval under this rate."""
-    return next(total for total in counting(1) if Share(0, total).interval[1] < rate)

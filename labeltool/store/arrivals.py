@@ -20,6 +20,8 @@ class Filing:
     specimen: str | None = None
     group: str | None = None
     split: Split | None = None
+    blind_share: float | None = None
+    """For a capture: its chance of being read blind. Test specimens are among those."""
 
 
 def add_photo(workspace: Workspace, original: Original | Photo, filing: Filing) -> tuple[Photo, bool]:
@@ -40,11 +42,12 @@ def add_photo(workspace: Workspace, original: Original | Photo, filing: Filing) 
 
 
 def add_retake(workspace: Workspace, original: Original, name: str, earlier: Specimen) -> Photo:
-    """A new specimen takes over the earlier one's ID, group and side of the split. That keeps its photos and labels."""
+    """A new specimen takes over the earlier one's ID, group, side and blindness. That keeps its photos and labels."""
     db = workspace.db
     with db.writing():
         db.run("UPDATE specimens SET name = NULL WHERE id = ?", [earlier.id])
-        photo, _ = add_photo(workspace, original, Filing(name, earlier.name, earlier.group, earlier.split))
+        filing = Filing(name, earlier.name, earlier.group, earlier.split, blind_share=earlier.blind)
+        photo, _ = add_photo(workspace, original, filing)
         join(workspace, earlier.id, photo.specimen_id)
         db.run(
             "UPDATE specimens SET superseded_by = :new WHERE id = :old OR superseded_by = :old",
@@ -96,13 +99,21 @@ def _new_specimen(workspace: Workspace, filing: Filing, picture: str) -> int:
     relatives_side = workspace.db.value(
         "SELECT split FROM links JOIN specimens ON id = specimen_id WHERE key IN (?, ?)", [group, picture]
     )
-    drawn_side = "test" if _draw(group or filing.specimen or picture) % ONE_TEST_IN == 0 else "train"
+    lot = _lot(group or filing.specimen or picture)
+    blind = filing.blind_share is not None and lot < filing.blind_share
+    drawn_side = "test" if lot < 1 / ONE_TEST_IN and (blind or filing.blind_share is None) else "train"
     specimen_id = workspace.db.run(
-        "INSERT INTO specimens (name, split, family, draw) VALUES (?, ?, 0, ?)",
-        [filing.specimen, filing.split or relatives_side or drawn_side, _draw(f"order of {picture}")],
+        "INSERT INTO specimens (name, split, family, draw, blind) VALUES (?, ?, 0, ?, ?)",
+        [filing.specimen, filing.split or relatives_side or drawn_side, _draw(f"order of {picture}"), blind],
     )
     workspace.db.run("UPDATE specimens SET family = id WHERE id = ?", [specimen_id])
     return specimen_id
+
+
+def _lot(text: str) -> float:
+    """Evenly spread from 0 to 1. The lowest fifth are those whose hash divides by five."""
+    rest, fifth = divmod(_draw(text), ONE_TEST_IN)
+    return (fifth + rest % 1000 / 1000) / ONE_TEST_IN
 
 
 def _draw(text: str) -> int:

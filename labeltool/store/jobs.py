@@ -6,7 +6,20 @@ from typing import Any, Literal
 
 from labeltool.store.workspace import Workspace
 
-Kind = Literal["chart", "explain", "check", "review", "train", "prepare", "curve", "rank", "audit"]
+Kind = Literal[
+    "chart",
+    "explain",
+    "first_rank",
+    "hold_out",
+    "check",
+    "review",
+    "train",
+    "outlook",
+    "rank",
+    "prepare",
+    "curve",
+    "audit",
+]
 """The most urgent first."""
 State = Literal["waiting", "running", "finished", "failed", "cancelled"]
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pydantic import TypeAdapter
 
 from labeltool.records import Answer, Label, Photo, now
+from labeltool.store import turns
 from labeltool.store.workspace import Workspace
 
 JSON_COLUMNS = ("levels", "measured", "marks")
@@ -29,11 +30,13 @@ def add(workspace: Workspace, *answers: Answer) -> None:
             f"INSERT INTO labels ({columns}, created_at) SELECT {values}, ? FROM json_each(?) ORDER BY key",
             [now(), _ANSWERS.dump_json(answers).decode()],
         )
-        photo_ids = json.dumps([answer.photo_id for answer in answers])
-        settle(
-            workspace,
-            *db.column("SELECT specimen_id FROM photos WHERE id IN (SELECT value FROM json_each(?))", [photo_ids]),
+        owners = db.column(
+            "SELECT specimen_id FROM photos WHERE id IN (SELECT value FROM json_each(?))",
+            [json.dumps([answer.photo_id for answer in answers])],
         )
+        reached = turns.furthest_drawn(workspace, owners)
+        settle(workspace, *owners)
+        turns.catch_up(workspace, reached)
 
 
 def settle(workspace: Workspace, *specimen_ids: int) -> None:

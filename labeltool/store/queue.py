@@ -12,28 +12,29 @@ from labeltool.store.workspace import Workspace
 
 STAMP_SETTING = "queue"
 
+Line = tuple[str, str, str]
+
 SECOND = """specimens.id IN (
     SELECT specimen_id FROM opinions_wanted WHERE first_person != :person
     EXCEPT SELECT specimen_id FROM opinions_barred WHERE person = :person
 )"""
 WAITING = f"(label_id IS NULL OR {AWAITS_REREAD} OR {SECOND}) AND {CURRENT}"
 FREE = f"{NOT_HELD} AND specimens.id NOT IN (SELECT specimen_id FROM claims)"
-TURNS = (
-    ("SELECT id, NULL AS reason FROM specimens", f"({AWAITS_REREAD} OR {SECOND})", "draw"),
-    (
-        """SELECT specimens.id, why AS reason FROM referrals CROSS JOIN photos ON photos.id = photo_id
-           CROSS JOIN specimens ON specimens.id = specimen_id""",
-        "page = 'label' AND label_id IS NULL AND split = 'train'",
-        "photo_id DESC",
-    ),
-    (
-        "SELECT id, reason FROM queue CROSS JOIN specimens ON id = specimen_id",
-        "place IS NOT NULL AND label_id IS NULL",
-        "place",
-    ),
-    ("SELECT id, NULL AS reason FROM specimens", "label_id IS NULL", "draw"),
+ASKED = "SELECT id, NULL AS reason FROM specimens", f"({AWAITS_REREAD} OR {SECOND})", "draw"
+REFERRED = (
+    """SELECT specimens.id, why AS reason FROM referrals CROSS JOIN photos ON photos.id = photo_id
+       CROSS JOIN specimens ON specimens.id = specimen_id""",
+    "page = 'label' AND label_id IS NULL AND split = 'train'",
+    "photo_id DESC",
 )
-"""Blind readings that were asked for, then photos that a check sent, then the most useful, then the rest."""
+RANKED = (
+    "SELECT id, reason FROM queue CROSS JOIN specimens ON id = specimen_id",
+    "place IS NOT NULL AND label_id IS NULL",
+    "place",
+)
+AT_RANDOM = "SELECT id, NULL AS reason FROM specimens", "label_id IS NULL", "draw"
+"""The lines in which specimens wait: blind readings that were asked for, photos that a check sent, the most useful,
+and all the rest. Each is a query, its condition and its order."""
 
 
 @dataclass(frozen=True)
@@ -59,28 +60,30 @@ def stamp(workspace: Workspace) -> str | None:
     return workspace.setting(STAMP_SETTING)
 
 
-def unlabelled(workspace: Workspace, *, count: int) -> list[int]:
-    """Outside the test set, in a fixed random order."""
-    sql = f"SELECT id FROM specimens WHERE label_id IS NULL AND split = 'train' AND {CURRENT} ORDER BY draw LIMIT ?"
-    return workspace.db.column(sql, [count])
+def unlabelled(workspace: Workspace, split: Split, *, count: int) -> list[int]:
+    """In their fixed random order."""
+    return list(front_of(workspace, [AT_RANDOM], split, count=count))
 
 
-def most_useful(workspace: Workspace, *, count: int) -> dict[int, str]:
-    """Reasons by specimen id, whether or not someone has them on screen."""
-    rows = workspace.db.rows(
-        """SELECT specimen_id, reason FROM queue JOIN specimens ON id = specimen_id
-           WHERE label_id IS NULL AND place IS NOT NULL ORDER BY place LIMIT ?""",
-        [count],
-    )
-    return {row["specimen_id"]: row["reason"] for row in rows}
+def is_ranked(workspace: Workspace) -> bool:
+    """Whether the order was worked out with any of the specimens that are still unlabelled."""
+    sql = "SELECT 1 FROM queue CROSS JOIN specimens ON id = specimen_id WHERE label_id IS NULL LIMIT 1"
+    return bool(workspace.db.value(sql))
 
 
-def next_free(workspace: Workspace, split: Split, *, count: int, held: Collection[int]) -> dict[int, str | None]:
-    """Reasons by specimen id. Test photos always come in their random order."""
-    given = {"split": split, "count": count, "held": json.dumps(list(held)), "person": workspace.actor.name}
+def count_unlabelled(workspace: Workspace) -> int:
+    return workspace.db.value(f"SELECT count(*) FROM specimens WHERE label_id IS NULL AND {CURRENT}")
+
+
+def front_of(
+    workspace: Workspace, lines: Iterable[Line], split: Split, *, count: int, held: Collection[int] | None = None
+) -> dict[int, str | None]:
+    """Reasons by specimen id, from one line after another. With `held`, less those and any on someone's screen."""
+    given = {"split": split, "count": count, "held": json.dumps(list(held or ())), "person": workspace.actor.name}
+    free = "1" if held is None else FREE
     reasons: dict[int, str | None] = {}
-    for select, condition, order in TURNS:
-        sql = f"{select} WHERE {condition} AND split = :split AND {CURRENT} AND {FREE} ORDER BY {order} LIMIT :count"
+    for select, condition, order in lines:
+        sql = f"{select} WHERE {condition} AND split = :split AND {CURRENT} AND {free} ORDER BY {order} LIMIT :count"
         for row in workspace.db.rows(sql, given) if len(reasons) < count else ():
             reasons.setdefault(row["id"], row["reason"])
     return dict(islice(reasons.items(), count))

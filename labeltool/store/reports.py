@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 from labeltool.profiles import Area
-from labeltool.records import Record
+from labeltool.records import Call, Record
 from labeltool.store.workspace import Workspace
 
 Report = TypeVar("Report", bound=Record)
@@ -30,6 +30,15 @@ class Checks(Record):
     unchecked: str | None
     """Why there is no `shortcut` result."""
     leaks: tuple[Leak, ...]
+
+
+class HeldOut(Record):
+    """A version's training photos, each judged by a model that was made the same way without the photo's fold."""
+
+    folds: dict[int, int]
+    """By specimen id."""
+    calls: dict[int, Call]
+    """By photo id."""
 
 
 class Drift(Record):

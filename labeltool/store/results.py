@@ -31,7 +31,7 @@ class Result:
     title: str
     at: str
     verdict: Verdict | None
-    """The reviewer's, else the technician's, else the rig's. The rig's is `withheld` on a test specimen."""
+    """The reviewer's, else the technician's, else the rig's. The rig's is `withheld` on a blind specimen."""
     standing: Standing
     resolved: bool
     """A person has called it normal or abnormal."""
@@ -100,5 +100,5 @@ def superseded(workspace: Workspace, specimen_id: int) -> list[int]:
 
 def is_blind(workspace: Workspace, specimen_id: int) -> bool:
     """Whether a blind reading of it is still to come, so that nobody may see what a model said."""
-    sql = f"""SELECT 1 FROM specimens WHERE id = ? AND ((split = 'test' AND label_id IS NULL) OR {AWAITS_REREAD})"""
-    return bool(workspace.db.value(sql, [specimen_id]))
+    unread = f"((split = 'test' OR blind) AND label_id IS NULL) OR {AWAITS_REREAD}"
+    return bool(workspace.db.value(f"SELECT 1 FROM specimens WHERE id = ? AND ({unread})", [specimen_id]))

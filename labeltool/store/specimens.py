@@ -15,9 +15,12 @@ MOST_TAUGHT = 2000
 CURRENT = "specimens.superseded_by IS NULL"
 NOT_HELD = "specimens.id NOT IN (SELECT value FROM json_each(:held))"
 
-AWAITS_REREAD = """specimens.id IN (
+BLIND_READING = "action = 'verdict' AND shown_version IS NULL AND source NOT IN ('review', 'second')"
+AWAITS_REREAD = f"""specimens.id IN (
     SELECT specimen_id FROM standing_labels AS ask JOIN specimens AS asked ON asked.id = specimen_id
-    WHERE action = 'reread' AND ask.id > asked.label_id
+    WHERE action = 'reread' AND ask.id > asked.label_id AND NOT EXISTS (
+        SELECT 1 FROM standing_labels WHERE specimen_id = asked.id AND id > ask.id AND {BLIND_READING}
+    )
 )"""
 
 
@@ -51,6 +54,7 @@ def load(workspace: Workspace, ids: Sequence[int]) -> list[Specimen]:
             family=row["family"],
             photos=tuple(views[row["id"]]),
             label=label.get(row["label_id"]),
+            blind=row["split"] == "test" or bool(row["blind"]),
         )
         for row in rows
     ]
@@ -73,6 +77,10 @@ def labelled(workspace: Workspace, split: Split, *, most: int = MOST_TAUGHT) -> 
 def last_labelled(workspace: Workspace, count: int) -> list[int]:
     sql = f"SELECT id FROM specimens WHERE label_id IS NOT NULL AND {CURRENT} ORDER BY label_id DESC LIMIT ?"
     return workspace.db.column(sql, [count])
+
+
+def awaits_reread(workspace: Workspace, specimen_id: int) -> bool:
+    return bool(workspace.db.value(f"SELECT 1 FROM specimens WHERE id = ? AND {AWAITS_REREAD}", [specimen_id]))
 
 
 def photos_of(chosen: Iterable[Specimen]) -> list[Photo]:

@@ -26,6 +26,8 @@ class Ticket(Record):
     retakes: int | None = None
     """The specimen that it supersedes."""
     adds_view: bool = False
+    scrap: bool = False
+    """It is known to be bad, and is always read blind."""
     lot_id: int | None = None
     wetted_at: datetime | None = None
     timing: Timeliness | None = None

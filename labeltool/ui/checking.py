@@ -40,7 +40,7 @@ def show_checks(workspace: Workspace, version: str) -> None:
         st.markdown("**Can the background alone predict the label?**")
         _show_shortcut(workspace, version, found)
     with leaks:
-        st.markdown("**Are there near-duplicates across the split?**")
+        st.markdown("**Are there test photos that look just like training photos?**")
         _show_leaks(workspace, version, checks.open_leaks(workspace, found))
 
 
@@ -51,12 +51,14 @@ def _show_shortcut(workspace: Workspace, version: str, found: Checks) -> None:
         return
     if shortcut.area:
         st.warning(
-            f"**Yes**, with a ROC area of {shortcut.auroc:.2f}, most of all at the {checks.place_of(shortcut.area)}. "
+            f"**Yes**, most of all at the {checks.place_of(shortcut.area)}. "
             + (EXCLUDE_AGAIN if workspace.profile.excluded else EXCLUDE_FIRST),
             icon=":material/warning:",
         )
     else:
-        st.success(f"**No.** Its ROC area is {shortcut.auroc:.2f}, where 0.5 is chance.", icon=":material/check:")
+        st.success("**No**, as far as these photos can tell.", icon=":material/check:")
+    with st.popover("Exact figure", type="tertiary"):
+        st.markdown(f"From the background alone, the ROC area is {shortcut.auroc:.2f}, where 0.5 is chance.")
     examples, editor = st.columns(2)
     with examples:
         _show_examples(workspace, shortcut)

@@ -1,4 +1,4 @@
-"""The candidate beside the live model, on the test set."""
+"""Show how well models agree with the labels, side by side."""
 
 from collections.abc import Mapping
 
@@ -13,21 +13,20 @@ WORDS = {Verdict.NORMAL: "✓ normal", Verdict.UNSURE: "? unsure", Verdict.ABNOR
 LINE_COLOURS = ["#0f8fdb", "#e69f00", "#009e73"]
 
 
-def judgement(name: str, candidate: Agreement, live: Agreement | None) -> str:
-    right = f"{name} gets {candidate.right} test photos right"
-    if not candidate.right.total:
-        return ""
-    return f"{right}." if live is None else f"{right}, and the model on the rig gets {live.right.count}."
-
-
 def show_side_by_side(results: Mapping[str, Agreement]) -> None:
     """`results` are by title, the candidate first."""
-    *columns, last = st.columns(len(results) + 1, border=True, gap="xsmall")
+    columns = st.columns(len(results), border=True, gap="xsmall", width=640 if len(results) == 1 else "stretch")
     for column, (title, result) in zip(columns, results.items(), strict=True):
-        with column:
-            st.markdown(f"**{title}**")
-            st.table(_shares(result))
-            st.table(_confusion(result))
+        column.markdown(f"**{title}**")
+        column.table(_confusion(result))
+        column.caption(" · ".join(f"{name}: {share}" for name, share in result.errors.items()))
+
+
+def show_exactly(results: Mapping[str, Agreement]) -> None:
+    *columns, last = st.columns(len(results) + 1, gap="small")
+    for column, (title, result) in zip(columns, results.items(), strict=True):
+        column.markdown(f"**{title}**")
+        column.table(_shares(result))
     with last:
         st.markdown("**ROC curve**, and its area")
         _show_roc(results)
@@ -40,10 +39,10 @@ def _shares(result: Agreement) -> pd.DataFrame:
 
 def _confusion(result: Agreement) -> pd.DataFrame:
     rows = {
-        label.title(): [str(result.confusion[label, said]) for said in WORDS]
+        f"Labelled {label}": [str(result.confusion[label, said]) for said in WORDS]
         for label in (Verdict.NORMAL, Verdict.ABNORMAL)
     }
-    return pd.DataFrame.from_dict(rows, orient="index", columns=list(WORDS.values())).rename_axis("Label")
+    return pd.DataFrame.from_dict(rows, orient="index", columns=list(WORDS.values())).rename_axis("The model says")
 
 
 def _show_roc(results: Mapping[str, Agreement]) -> None:
@@ -54,7 +53,7 @@ def _show_roc(results: Mapping[str, Agreement]) -> None:
         for step, (alarms, caught) in enumerate(zip(roc.false_alarm_rates, roc.catch_rates, strict=True))
     ]
     if not points:
-        st.caption("It needs test photos of both kinds, normal and abnormal.")
+        st.caption("It needs photos of both kinds, normal and abnormal.")
         return
     models = list(dict.fromkeys(str(point["model"]) for point in points))
     percent, legend = (

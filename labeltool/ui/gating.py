@@ -1,28 +1,21 @@
-"""The gate: the candidate beside the live model, the push, and the rules."""
+"""The gate: the candidate beside the live model, and the push."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from labeltool.records import Role
-from labeltool.store import pushes, rules
-from labeltool.store.rules import Rules
+from labeltool.records import Role, Specimen, Verdict
+from labeltool.store import pushes, specimens
 from labeltool.store.workspace import Workspace
-from labeltool.ui.comparison import WORDS, judgement, show_side_by_side
-from labeltool.ui.fields import ask_number, ask_percent
+from labeltool.ui.comparison import WORDS, show_exactly, show_side_by_side
 from labeltool.ui.widgets import attempt, carrying_on, plain, progress_bar
 from labeltool.workflow import local_rig, pictures, predict, push, rights
-from labeltool.workflow.trust import gate
+from labeltool.workflow.trust import gate, review
 from labeltool.workflow.trust.gate import Change, Gate
-from labeltool.workflow.trust.set_rules import set_rules
 
 CHANGES_SHOWN = 12
-PERCENTS = {
-    "most_missed": "Most missed abnormals",
-    "most_false_alarms": "Most false alarms",
-    "most_unsure": "Most unsure",
-}
 
 
 def show_gate(workspace: Workspace, candidate: str, bar: DeltaGenerator) -> DeltaGenerator:
@@ -34,43 +27,24 @@ def show_gate(workspace: Workspace, candidate: str, bar: DeltaGenerator) -> Delt
         _offer_push(workspace, found, bar, on_trial=bool(last and last.version == candidate and last.trial))
         _show_summary(found, push.describe(last) if last and last.version == candidate else None)
     cautions = st.container()
-    results = {f"{'On the rig' if candidate == live else 'Candidate'}: {candidate}": found.tested}
-    results |= {f"On the rig: {predict.describe(live or '')}": found.live} if found.live else {}
-    results = results if found.tested.right.total else {}
-    results |= {f"{candidate} in grouped cross-validation": found.folded} if found.folded else {}
-    if results:
-        show_side_by_side(results)
+    results = {f"{candidate}, on all labels that count": found.unseen}
+    if found.live:
+        results[f"{candidate}, on the test photos"] = found.tested
+        results[f"On the rig: {predict.describe(live or '')}, on the same"] = found.live
+    if shown := {title: result for title, result in results.items() if result.right.total}:
+        show_side_by_side(shown)
+    if found.missed:
+        _show_missed(workspace, found)
     if found.changes:
         _show_changes(workspace, found.changes)
+    with st.expander("Exact figures and terms, for auditors"):
+        _show_method(found)
+        show_exactly({f"{candidate}, on the test photos": found.tested} | results)
     return cautions
 
 
-def show_rules(workspace: Workspace) -> None:
-    allowed = rights.allows(workspace, Role.ADMINISTRATOR)
-    with st.form("rules"):
-        typed = _ask_rules(rules.load(workspace))
-        if st.form_submit_button("Save the rules", type="primary", disabled=not allowed):
-            attempt(
-                lambda: set_rules(workspace, **{name: read() for name, read in typed.items()}), "The rules are saved."
-            )
-        if not allowed:
-            st.caption("Only an administrator can change these.")
-
-
-def _ask_rules(now: Rules) -> dict[str, Callable[[], float]]:
-    st.markdown("**The gate** blocks a candidate that misses more abnormals than the live model, or passes a limit.")
-    with st.container(horizontal=True):
-        typed = {name: ask_percent(title, getattr(now, name)) for name, title in PERCENTS.items()}
-        typed["fewest_tests"] = ask_number("Test labels needed of each verdict", now.fewest_tests, 1, 1000).whole
-    by_itself = "Push by itself after a retrain, when the gate passes with no caution and the rig is running"
-    ticked = st.checkbox(by_itself, now.push_by_itself)
-    st.markdown("**The unsure band** is set at each retrain. A lower miss rate makes more photos unsure.")
-    miss_rate = ask_percent("Miss rate to aim for", now.miss_rate, 1, 50, width=300)
-    return typed | {"push_by_itself": lambda: ticked, "miss_rate": miss_rate}
-
-
 def _offer_push(workspace: Workspace, found: Gate, bar: DeltaGenerator, *, on_trial: bool) -> None:
-    name = found.candidate
+    name, faults = found.candidate, found.ruling.faults
     if name == predict.on_rig(workspace) and not on_trial:
         return
     if not rights.allows(workspace, Role.REVIEWER):
@@ -78,12 +52,13 @@ def _offer_push(workspace: Workspace, found: Gate, bar: DeltaGenerator, *, on_tr
         return
     reason = bar.text_input("Why", max_chars=500, width=200, placeholder="For the record", key=f"why {name}")
     wanted = not (on_trial and not found.passes) and bar.button(
-        f"Push {name} to the rig{' as a trial' * bool(found.lacking)}",
+        f"Push {name} to the rig{' as a trial' if found.ruling.lacking else ''}",
+        type="primary" if found.passes else "secondary",
         icon=":material/upload:",
-        disabled=bool(found.faults),
+        disabled=bool(faults),
         key=f"push {name}",
     )
-    lifts = "Push it although it is blocked." if found.faults else "Push it for full use, not as a trial."
+    lifts = "Push it although it is blocked." if faults else "Push it for full use, not as a trial."
     override = not found.passes and bar.button("Override", help=f"{lifts} Say why first.", key=f"override {name}")
     if wanted or override:
         with carrying_on(), st.spinner("The rig is checking the model"):
@@ -94,17 +69,50 @@ def _offer_push(workspace: Workspace, found: Gate, bar: DeltaGenerator, *, on_tr
 
 def _show_summary(found: Gate, running: str | None) -> None:
     head, _, rest = found.summary.partition(". ")
-    trial = " Until then it can go as a trial, in which a person confirms each verdict." * (not running)
-    compared = judgement(found.candidate, found.tested, found.live)
-    words = f"**{head}.** {rest}{trial * bool(found.lacking and not found.faults)} {compared}"
+    status, words = found.ruling.status, f"**{head}.** {plain(rest)}"
     if running:
-        (st.warning if found.faults else st.success)(running, icon=":material/precision_manufacturing:")
-    if found.faults:
-        st.error(words, icon=":material/block:")
-    elif found.lacking:
-        st.info(words, icon=":material/hourglass_top:")
-    elif not running:
+        (st.warning if status == "blocked" else st.success)(running, icon=":material/precision_manufacturing:")
+    if status == "blocked":
+        st.error(f"{words} Then retrain.", icon=":material/block:")
+    elif status == "trial":
+        trial = "" if running else " Until then it can go as a trial, in which a person confirms each verdict."
+        st.info(words + trial, icon=":material/hourglass_top:")
+    else:
         st.success(words, icon=":material/verified:")
+
+
+def _show_method(found: Gate) -> None:
+    ruling = found.ruling
+    st.markdown(
+        "The labels that count are blind readings of specimens that no model chose. Test specimens are judged by "
+        f"{found.candidate} itself. Training specimens are judged by grouped five-fold cross-validation, in which the "
+        "weights, the calibration and the unsure band are all fitted again without the fold. Missed: "
+        f"{ruling.missed} in an effective sample of {ruling.have[Verdict.ABNORMAL]}, whose one-sided 90% "
+        f"Clopper-Pearson bound is {ruling.bound:.1%}. The intervals below are Wilson's. The ROC area says how well "
+        "the scores sort the photos, wherever the verdicts' thresholds lie."
+    )
+
+
+def _show_missed(workspace: Workspace, found: Gate) -> None:
+    first = f" The first {CHANGES_SHOWN} are here." if len(found.missed) > CHANGES_SHOWN else ""
+    st.markdown(f"**Missed: labelled abnormal, and called normal.**{first} If a label is wrong, have it read again.")
+    with st.container(horizontal=True):
+        for specimen in found.missed[:CHANGES_SHOWN]:
+            with _thumbnail(workspace, specimen):
+                asked = specimens.awaits_reread(workspace, specimen.id)
+                if st.button(
+                    "It waits on Label" if asked else "Read it again, blind",
+                    disabled=asked or not rights.allows(workspace, Role.REVIEWER),
+                    key=f"reread {specimen.id}",
+                ):
+                    attempt(partial(review.ask_for_blind_reading, workspace, specimen))
+
+
+def _thumbnail(workspace: Workspace, specimen: Specimen) -> DeltaGenerator:
+    place = st.container(width=200, gap=None)
+    place.image(pictures.thumbnail(workspace, specimen.photos[0]), width="stretch")
+    place.caption(plain(specimen.name or specimen.photos[0].name))
+    return place
 
 
 def _show_changes(workspace: Workspace, changes: Sequence[Change]) -> None:
@@ -114,9 +122,6 @@ def _show_changes(workspace: Workspace, changes: Sequence[Change]) -> None:
         for change in changes[:CHANGES_SHOWN]:
             specimen = change.specimen
             assert specimen.label is not None and specimen.label.verdict is not None
-            with st.container(width=200, gap=None):
-                st.image(pictures.thumbnail(workspace, specimen.photos[0]), width="stretch")
-                st.caption(
-                    f"{plain(specimen.name or specimen.photos[0].name)}  \nLabelled {WORDS[specimen.label.verdict]}  \n"
-                    f"{WORDS[change.live]} → **{WORDS[change.candidate]}**"
-                )
+            _thumbnail(workspace, specimen).caption(
+                f"Labelled {WORDS[specimen.label.verdict]}  \n{WORDS[change.live]} → **{WORDS[change.candidate]}**"
+            )

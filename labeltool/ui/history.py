@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from labeltool.records import Course, CurvePoint, Role
-from labeltool.stats.agreement import Share, cases_to_show
+from labeltool.stats.agreement import Share
 from labeltool.store import days, pushes, versions
 from labeltool.store.workspace import Workspace
 from labeltool.ui.comparison import LINE_COLOURS
@@ -16,17 +16,14 @@ from labeltool.workflow import local_rig, predict, push, retrain, rights
 from labeltool.workflow.trust import model_card
 
 VERSIONS_SHOWN = 12
-MISS_RATES = (0.10, 0.05, 0.01)
 
 
 def show_learning_curve(workspace: Workspace) -> None:
-    abnormal = retrain.label_counts(workspace)["test"].abnormal
     curve = retrain.learning_curve(workspace)
     chart, words = st.columns([2, 1], border=True)
     with words:
         trend = _trend(curve.points) if curve else "The curve shows whether more labels are still helping."
-        st.markdown(f"**When to stop**\n\n{trend}")
-        st.markdown(f"**What the test set cannot show yet**\n\n{_too_small(abnormal)}")
+        st.markdown(f"**Are more labels helping?**\n\n{trend}")
     with chart:
         title = st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute")
         title.markdown("**Wrong verdicts on the test set, with the 95% interval**")
@@ -37,7 +34,7 @@ def show_learning_curve(workspace: Workspace) -> None:
         if curve and curve.points:
             st.altair_chart(_curve(curve.points))
         st.caption(
-            "Each point is the default recipe, fitted to the first so many labels. Unsure counts as abnormal over 50%."
+            "Each point is a model made from the first so many labels. Unsure counts as the side that it leans to."
         )
 
 
@@ -94,14 +91,13 @@ def _show_table(workspace: Workspace) -> None:
         with carrying_on(), progress_bar() as progress:  # One that is damaged must not hide the rest.
             result = retrain.agreement(tested, retrain.calls_on(workspace, version.name, tested, progress))
             rows[f"{version.name} (on the rig)" if version.name == live else version.name] = {
-                "Recipe": version.recipe,
+                "Kind": version.recipe,
                 "Labels": f"{version.label_count:,}",
                 **{name: share.with_interval for name, share in result.errors.items()},
-                "ROC area": f"{result.roc.area:.3f}" if result.roc else "",
             }
     st.markdown("**Versions on today's test set**")
     st.table(pd.DataFrame.from_dict(rows, orient="index"))
-    st.caption(f"The latest {VERSIONS_SHOWN} at most, with 95% intervals.")
+    st.caption(f"The latest {VERSIONS_SHOWN} at most, with the range that the true rate may lie in (95%).")
 
 
 def show_course(name: str, course: Course) -> None:
@@ -137,12 +133,3 @@ def _trend(points: Sequence[CurvePoint]) -> str:
     if last.wrong < half.wrong - 1:
         return f"{change} More labels are probably still helping."
     return f"{change} This test set shows no clear gain from the later labels."
-
-
-def _too_small(abnormal: int) -> str:
-    bound = Share(0, abnormal).interval[1]
-    needs = [f"under {rate:.0%} takes {cases_to_show(rate)}" for rate in MISS_RATES if rate <= bound]
-    return (
-        f"It has {abnormal} abnormal specimens. A model that missed none of them could still miss {bound:.0%} in use."
-        + (f" To show a miss rate {', '.join(needs)}." if needs else "")
-    )

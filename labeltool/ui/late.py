@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from labeltool.ui.greeting import greet
 
-FOR_THE_START_PAGE = ("ui.widgets", "ui.session", "workflow.retrain")
+FOR_THE_START_PAGE = ("ui.widgets", "ui.session", "ui.guiding")
 HEAD_START_S = 1.5
 """For the first page, which the worker and the rig would slow as they load. Whatever needs them sooner starts them."""
 

@@ -20,10 +20,13 @@ def offer_retrain(workspace: Workspace, bar: DeltaGenerator) -> None:
     """While one is running, the rest of the page waits for it."""
     job = background.latest(workspace, "train")
     running = job if job and job.is_open else None
-    recipes = {recipe.name: recipe.title for recipe in recipes_for(workspace.profile)}
-    recipe = bar.selectbox("Recipe", list(recipes), format_func=recipes.__getitem__, width=190, filter_mode=None)
     wanted = bar.button("Retrain", type="primary", icon=":material/model_training:", disabled=bool(running))
-    with bar:
+    with bar, st.popover("Options", type="tertiary"):
+        recipes = {recipe.name: recipe.title for recipe in recipes_for(workspace.profile)}
+        advice = "Keep the first unless you have a reason. The manual and the commands call this the recipe."
+        recipe = st.selectbox(
+            "Kind of model", list(recipes), format_func=recipes.__getitem__, help=advice, filter_mode=None
+        )
         _ask_for_weights_folder(workspace)
     with st.container(), carrying_on():
         if wanted:
@@ -38,12 +41,15 @@ def offer_retrain(workspace: Workspace, bar: DeltaGenerator) -> None:
 
 
 def show_start(workspace: Workspace) -> None:
-    st.info(f"Press Retrain to make a model from the labels so far. {label_counts(workspace)}", icon=":material/info:")
+    st.info(
+        f"There is no trained model yet. Retrain makes one from the labels so far. {label_counts(workspace)}",
+        icon=":material/info:",
+    )
     live = predict.on_rig(workspace)
     if live and predict.is_ready(workspace, live) and retrain.label_counts(workspace)["test"].total:
         with progress_bar() as progress:
             result = retrain.compare(workspace, [live], progress)[live]
-        show_side_by_side({f"On the rig: {predict.describe(live)}": result})
+        show_side_by_side({f"On the rig: {predict.describe(live)}, on the test photos": result})
 
 
 def label_counts(workspace: Workspace) -> str:
@@ -55,16 +61,17 @@ def label_counts(workspace: Workspace) -> str:
 
 
 def _ask_for_weights_folder(workspace: Workspace) -> None:
-    with st.popover("No internet?", type="tertiary"):
-        st.markdown("Some recipes download pretrained weights, once. To take them from a folder instead, name it here.")
-        typed = st.text_input("Folder of weights", str(weights_folder() or "")).strip().strip("\"'")
-        if st.button("Save"):
-            with carrying_on():
-                rights.require(workspace, Role.ADMINISTRATOR)
-                if typed and not Path(typed).is_dir():
-                    raise LabeltoolError(f"There is no folder {typed} on this computer. Check the spelling.")
-                name_weights_folder(Path(typed) if typed else None)
-                st.success("Saved.")
+    st.markdown(
+        "**No internet?** Some kinds download a pretrained model, once. To take it from a folder, name it here."
+    )
+    typed = st.text_input("Folder of weights", str(weights_folder() or "")).strip().strip("\"'")
+    if st.button("Save"):
+        with carrying_on():
+            rights.require(workspace, Role.ADMINISTRATOR)
+            if typed and not Path(typed).is_dir():
+                raise LabeltoolError(f"There is no folder {typed} on this computer. Check the spelling.")
+            name_weights_folder(Path(typed) if typed else None)
+            st.success("Saved.")
 
 
 def _watch(workspace: Workspace, job_id: int) -> None:

@@ -1,7 +1,7 @@
 """Small pieces that several pages share."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -30,9 +30,9 @@ def role_title(role: Role) -> str:
     return role.name.title()
 
 
-def link_to(page: str, text: str) -> None:
+def link_to(page: str, text: str, query: Mapping[str, str] | None = None) -> None:
     if MENU[page].is_offered(serving.current()):
-        st.page_link(page_path(page), label=text, icon=":material/arrow_forward:")
+        st.page_link(page_path(page), label=text, icon=":material/arrow_forward:", query_params=query)
     else:
         st.caption(f":material/lock: {MENU[page].title} is for {MENU[page].meant_for(serving.current())}.")
 

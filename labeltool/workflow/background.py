@@ -10,8 +10,9 @@ from typing import Any
 from labeltool import processes
 from labeltool.errors import LabeltoolError, StoreError
 from labeltool.records import Progress, unheard
-from labeltool.store import jobs, photos, versions
+from labeltool.store import jobs, photos, reports, versions
 from labeltool.store.jobs import Job, Kind
+from labeltool.store.reports import Report
 from labeltool.store.workspace import Workspace
 
 POLL_S = 0.01
@@ -77,6 +78,15 @@ def wait_for(workspace: Workspace, job_id: int, progress: Progress = unheard) ->
     if job.state != "finished":
         raise LabeltoolError(job.message)
     return job.message
+
+
+def report_on(workspace: Workspace, version: str, report: type[Report], kind: Kind, progress: Progress) -> Report:
+    """A version's report, which the worker makes once, by a job of this kind."""
+    if (found := reports.load(workspace, version, report)) is None:
+        wait_for(workspace, submit(workspace, kind, version=version), progress)
+        found = reports.load(workspace, version, report)
+    assert found is not None
+    return found
 
 
 def cancel(workspace: Workspace, job_id: int) -> None:

@@ -41,6 +41,8 @@ class Card(Record):
     id: int
     title: str
     test: bool
+    blind: bool
+    """At Capture, the person reads it first."""
     views: tuple[View, ...]
     """The one that decided the model's verdict comes first."""
     reason: str | None = None
@@ -62,12 +64,12 @@ def make_card(workspace: Workspace, specimen: Specimen, said: dict[int, Reading]
     """`said` holds the readings that may be shown, by photo id."""
     has_readings = all(photo.id in said for photo in specimen.photos)
     first = first or (predict.worst_view(specimen, said) if has_readings else specimen.photos[0])
-    blind = (specimen.split == "test" or specimen.label is not None) and not has_readings
+    blind = (specimen.blind or specimen.label is not None) and not has_readings
     # A file's name or folder often gives its label away.
     title = specimen.name or (f"Photo {first.id}" if blind else first.name)
     ordered = sorted(specimen.photos, key=lambda photo: photo != first)
     views = tuple(_view(workspace, photo, said.get(photo.id)) for photo in ordered)
-    return Card(id=specimen.id, title=title, test=specimen.split == "test", views=views)
+    return Card(id=specimen.id, title=title, test=specimen.split == "test", blind=specimen.blind, views=views)
 
 
 def history(workspace: Workspace, specimen: Specimen) -> tuple[Event, ...]:

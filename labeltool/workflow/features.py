@@ -37,5 +37,10 @@ def compute_missing(
             model_input(workspace, backbone, photo, seen)
 
 
+def is_ready(workspace: Workspace, backbone: Backbone | None, photo: Photo) -> bool:
+    """Whether its input can be had without running the backbone."""
+    return backbone is None or _path(workspace, backbone, photo).is_file()
+
+
 def _path(workspace: Workspace, backbone: Backbone, photo: Photo) -> Path:
     return cache.path_for(workspace, f"features-{backbone.digest[:16]}", photo)

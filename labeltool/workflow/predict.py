@@ -1,6 +1,6 @@
 """Ask a model version what it makes of photos."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -111,6 +111,11 @@ def worst_view(specimen: Specimen, by_photo: Mapping[int, Call]) -> Photo:
     """One bad view decides for the specimen."""
     order = [Verdict.NORMAL, Verdict.UNSURE, Verdict.ABNORMAL]
     return max(specimen.photos, key=lambda photo: (order.index(by_photo[photo.id].verdict), by_photo[photo.id].score))
+
+
+def worst_calls(chosen: Iterable[Specimen], by_photo: Mapping[int, Call]) -> dict[int, Call]:
+    """By specimen id."""
+    return {specimen.id: by_photo[worst_view(specimen, by_photo).id] for specimen in chosen}
 
 
 def predict_files(

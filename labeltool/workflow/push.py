@@ -28,17 +28,18 @@ def push(
 ) -> str:
     """Push this version, else the newest, and return its name. If the gate or the rig refuses it, the old one stays.
 
-    With too few test labels it goes as a trial. `override` lifts the gate's block or, if there is none, the trial.
+    With too little evidence it goes as a trial. `override` lifts the gate's block or, if there is none, the trial.
     """
     rights.require(workspace, Role.REVIEWER)
     name = predict.trained_version(workspace, version)
     if override and not reason.strip():
         raise LabeltoolError("An override needs a reason, which is kept on record.")
     found = gate.assess(workspace, name, progress)
-    if found.faults and not override:
-        raise LabeltoolError(f"{name} was not pushed. {found.summary} Retrain, or override with a reason.")
+    faults, lacking = found.ruling.faults, found.ruling.lacking
+    if faults and not override:
+        raise LabeltoolError(f"{name} was not pushed. {found.summary} Then retrain, or override with a reason.")
     way: Way = "passed" if found.passes else "override" if override else "trial"
-    trial = bool(found.lacking and (found.faults or not override))
+    trial = bool(lacking and (faults or not override))
     _put(workspace, name, way, trial=trial, reason=reason.strip(), said=found.summary)
     return name
 

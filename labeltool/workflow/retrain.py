@@ -133,7 +133,7 @@ def calls_on(
     views = specimens.photos_of(chosen)
     said = readings.calls(workspace, version, (photo.id for photo in views))
     said.update(predict.read_stored(workspace, version, [photo for photo in views if photo.id not in said], progress))
-    return {specimen.id: said[predict.worst_view(specimen, said).id] for specimen in chosen}
+    return predict.worst_calls(chosen, said)
 
 
 def held_out_calls(workspace: Workspace, version: str, chosen: Sequence[Specimen]) -> dict[int, Call]:

@@ -2,7 +2,7 @@
 
 from labeltool.errors import NotAllowedError
 from labeltool.records import Answer, Label, Role, Specimen, fold
-from labeltool.store import accounts, labels, sessions
+from labeltool.store import accounts, labels, sessions, specimens
 from labeltool.store.workspace import Workspace
 
 GUEST = "guest"
@@ -76,12 +76,6 @@ def _changed_by(workspace: Workspace, specimen: Specimen, answer: Answer) -> Lab
     """The label that it would undo or correct. A second opinion corrects none, nor does a blind reading on request."""
     if answer.action == "undo":
         return labels.with_uid(workspace, answer.undoes)
-    if answer.source == "second" or (answer.shown_version is None and _awaits_reread(workspace, specimen)):
+    if answer.source == "second" or (answer.shown_version is None and specimens.awaits_reread(workspace, specimen.id)):
         return None
     return specimen.label
-
-
-def _awaits_reread(workspace: Workspace, specimen: Specimen) -> bool:
-    since = [row for row in labels.history(workspace, specimen.id) if specimen.label and row.id > specimen.label.id]
-    undone = {row.undoes for row in since}
-    return any(row.action == "reread" and row.uid not in undone for row in since)

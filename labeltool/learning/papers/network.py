@@ -32,6 +32,7 @@ class PaperNetwork(KeepsNormals):
 
     at_once = 4
     most_ig_steps = 96
+    quick = False
 
     def __init__(
         self, architecture: Architecture, settings: Mapping[str, JsonValue], profile: Profile, shape: tuple[int, int]

@@ -1,6 +1,6 @@
 """The workspace's schema. A released migration is never edited or renamed: a change is a new one."""
 
-from labeltool.store.migrations import exchange, first, lab, line, people, scale, trust, wet_pads
+from labeltool.store.migrations import evidence, exchange, first, lab, line, people, scale, trust, wet_pads
 from labeltool.store.schema import Schema
 
 SCHEMA = Schema(
@@ -18,5 +18,7 @@ SCHEMA = Schema(
         scale.verdicts_beside_specimens,
         scale.older_hashes_stay_comparable,
         wet_pads.measured_values,
+        evidence.turns_in_the_queue,
+        evidence.blind_captures,
     ),
 )

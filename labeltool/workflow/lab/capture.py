@@ -4,7 +4,7 @@ from labeltool.errors import BadPhotoError, LabeltoolError, RigError, in_words
 from labeltool.records import Actor, Capture, Photo, Reading, Record, Role
 from labeltool.rig.client import RigClient
 from labeltool.rig.messages import Frame, Order, Status
-from labeltool.store import arrivals, audit, controls, photos, readings, referrals, results, specimens, tickets
+from labeltool.store import arrivals, audit, controls, photos, readings, referrals, results, rules, specimens, tickets
 from labeltool.store.arrivals import Filing
 from labeltool.store.controls import Control
 from labeltool.store.photos import Original
@@ -28,7 +28,7 @@ class Captured(Record):
     """Of the capture. None for an imported photo."""
     card: Card
     version: str | None
-    """The version that gave the rig's verdict. On a test photo the card leaves that verdict out."""
+    """The version that gave the rig's verdict. On a blind photo the card leaves that verdict out."""
     flag: str | None
     """Says so if the photo was early or late."""
 
@@ -41,12 +41,12 @@ def live_view(workspace: Workspace) -> LiveView:
     return LiveView(status=status, frame=rig.frame())
 
 
-def capture(workspace: Workspace, slot: str | None = None) -> Captured | Control:
+def capture(workspace: Workspace, slot: str | None = None, *, scrap: bool = False) -> Captured | Control:
     """`slot` is the uid of what was scanned into the slot. With none, the photo is filed with no ID."""
     rights.require(workspace, Role.TECHNICIAN)
     rig = RigClient(workspace.rig)
     supply(workspace, rig, wait=True)
-    ticket = bench.take_ticket(workspace, slot)
+    ticket = bench.take_ticket(workspace, slot).model_copy(update={"scrap": scrap})
     chart = lots.chart_for_rig(workspace, lots.lot_for(workspace, ticket))
     try:
         taken = rig.capture(Order(ticket=ticket.model_dump_json(exclude_none=True), chart=chart))
@@ -65,10 +65,10 @@ def reopen(workspace: Workspace, specimen_id: int) -> Captured | None:
 
 
 def reveal(workspace: Workspace, uid: str) -> Reading | None:
-    """The rig's verdict on a test photo, once a person has given theirs."""
+    """The rig's verdict on a blind photo, once a person has given theirs."""
     specimen = specimens.get(workspace, readings.photo_of_capture(workspace, uid).specimen_id)
     if specimen.label is None or results.is_blind(workspace, specimen.id):
-        raise LabeltoolError("This is a test photo. Read it yourself first.")
+        raise LabeltoolError("This photo is read blind. Read it yourself first.")
     return next(taken.reading for taken in readings.captures_of(workspace, specimen.id) if taken.uid == uid)
 
 
@@ -125,7 +125,8 @@ def _file(workspace: Workspace, original: Original, taken: Capture, ticket: Tick
         if earlier or is_spoken_for or (ticket.name and not results.get(workspace, known.specimen_id)):
             raise BadPhotoError(SAME_PICTURE)
     if earlier is None or ticket.adds_view:
-        return arrivals.add_photo(workspace, original, Filing(taken.name, ticket.name))[0]
+        blind_share = 1 if ticket.scrap else rules.load(workspace).blind_share
+        return arrivals.add_photo(workspace, original, Filing(taken.name, ticket.name, blind_share=blind_share))[0]
     superseded = specimens.get(workspace, earlier)
     title = superseded.name or f"Photo {superseded.photos[0].id}"
     was = f", which was labelled {superseded.label.verdict}" if superseded.label else ""
@@ -151,7 +152,7 @@ def _just_captured(workspace: Workspace, taken: Capture) -> Captured:
 def _captured(workspace: Workspace, photo: Photo) -> Captured:
     specimen = specimens.get(workspace, photo.specimen_id)
     latest = {view.id: readings.latest_capture(workspace, view) for view in specimen.photos}
-    shown = {view: one.reading for view, one in latest.items() if one and one.reading and specimen.split == "train"}
+    shown = {view: one.reading for view, one in latest.items() if one and one.reading and not specimen.blind}
     card = make_card(workspace, specimen, shown, first=None if len(shown) == len(latest) else photo)
     if (taken := latest[photo.id]) is None:
         return Captured(uid=None, card=card, version=None, flag=None)

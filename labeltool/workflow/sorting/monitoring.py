@@ -89,6 +89,6 @@ def with_edges(one: SortedPart, long_side: int) -> bytes | None:
 
 
 def is_blind(workspace: Workspace, one: SortedPart) -> bool:
-    """A photo of it is in the test set with no label, so nobody may see what the model said."""
+    """A photo of it awaits a blind reading, so nobody may see what the model said."""
     owners = specimens.load(workspace, list({photo.specimen_id for photo in one.photos}))
-    return any(specimen.split == "test" and specimen.label is None for specimen in owners)
+    return any(specimen.blind and specimen.label is None for specimen in owners)

@@ -17,11 +17,7 @@ THIRDS = (("top", "", "bottom"), ("left", "", "right"))
 
 def of_version(workspace: Workspace, version: str, progress: Progress = unheard) -> Checks:
     """The worker makes these once, just after the retrain."""
-    if (found := reports.load(workspace, version, Checks)) is None:
-        background.wait_for(workspace, background.submit(workspace, "check", version=version), progress)
-        found = reports.load(workspace, version, Checks)
-    assert found is not None
-    return found
+    return background.report_on(workspace, version, Checks, "check", progress)
 
 
 def cautions(workspace: Workspace, version: str, progress: Progress = unheard) -> list[str]:
@@ -29,8 +25,8 @@ def cautions(workspace: Workspace, version: str, progress: Progress = unheard) -
     found, said = of_version(workspace, version, progress), []
     if found.shortcut and found.shortcut.area:
         said.append(
-            f"Shortcut: the background alone gives the label away (ROC area {found.shortcut.auroc:.2f}), most of all "
-            f"at the {place_of(found.shortcut.area)}. The model may be right for the wrong reason."
+            f"Shortcut: the background alone gives the label away, most of all at the {place_of(found.shortcut.area)}. "
+            "The model may be right for the wrong reason."
         )
     if leaks := open_leaks(workspace, found):
         said.append(f"Leak: {len(leaks)} of the test photos are near-duplicates of training photos.")

@@ -15,7 +15,7 @@ Card = dict[str, list[str]]
 
 
 def model_card(workspace: Workspace, version: str, progress: Progress = unheard) -> Card:
-    tested, folded = retrain.compare(workspace, [version], progress)[version], gate.cross_validated(workspace, version)
+    found = gate.assess(workspace, version, progress)
     review.bring_up_to_date(workspace, version, progress)
     background.wait_for(workspace, background.once(workspace, "audit", version=version), progress)
     history = [
@@ -26,8 +26,9 @@ def model_card(workspace: Workspace, version: str, progress: Progress = unheard)
     ]
     return {
         "Training": list(_training(workspace, version)),
-        "On today's test set": _figures(tested),
-        "In grouped cross-validation, on which the band was set": _figures(folded) if folded else ["Not available."],
+        "The gate": [found.summary],
+        "On all labels that count (the test set, and grouped cross-validation)": _figures(found.unseen),
+        "On today's test set": _figures(found.tested),
         "Explanations": list(_explanations(workspace, version)),
         "Shortcuts and leaks": list(_checks(workspace, version, progress)),
         "Pushes": history or ["It has never been on the rig."],

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Collection
 
-from labeltool.records import Concern, Progress, Role, Specimen, unheard
+from labeltool.records import Answer, Concern, Progress, Role, Specimen, unheard
 from labeltool.store import findings, labels, opinions, referrals, specimens
 from labeltool.store.findings import Finding, Selection
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import background, predict, rights
+from labeltool.workflow import background, label, predict, rights
 from labeltool.workflow.cards import Card, Hand, history, make_card
 
 PATIENCE_S = 0.4
@@ -43,6 +43,14 @@ def bring_up_to_date(workspace: Workspace, version: str, progress: Progress = un
     background.wait_for(workspace, refresh(workspace, version), progress)
 
 
+def ask_for_blind_reading(workspace: Workspace, specimen: Specimen) -> None:
+    """It comes first on the Label page. Asking twice is asking once."""
+    with workspace.db.writing():
+        if not specimens.awaits_reread(workspace, specimen.id):
+            asker, photo = workspace.actor.name, specimen.photos[0]
+            label.record(workspace, Answer(photo_id=photo.id, person=asker, source="review", action="reread"))
+
+
 def _referred(workspace: Workspace, selection: Selection, held: Collection[int]) -> dict[int, str]:
     """Sent by the rig, such as parts that the line could not sort. Most have no label yet to filter by."""
     if selection not in (Selection(version=selection.version, concern=one) for one in (None, Concern.UNSURE)):
@@ -58,8 +66,8 @@ def _with_referred(workspace: Workspace, version: str, ids: list[int], referred:
 
 
 def _card(workspace: Workspace, version: str, specimen: Specimen, finding: Finding | None, why: str | None) -> Card:
-    """A test specimen that has no label yet is read blind."""
-    if specimen.label is None and specimen.split == "test":
+    """A blind specimen that has no label yet comes with no verdict."""
+    if specimen.label is None and specimen.blind:
         return make_card(workspace, specimen, {})
     said = predict.read_stored(workspace, version, specimen.photos)
     more = {"label": specimen.label, "history": history(workspace, specimen), "finding": finding, "reason": why}
