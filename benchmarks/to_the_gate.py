@@ -72,7 +72,7 @@ class Run:
         return pd.concat([left[left.label == label].head(_asked_for(step, word)) for label, word in WORDS.items()])
 
     def from_the_queue(self, step: str) -> pd.DataFrame:
-        """As many as would be enough if every one were of the verdict that is lacking, so that none is given in vain."""
+        """As many as would do if all were of the verdict that is lacking, so that none is given in vain."""
         count = max(2, *(_asked_for(step, word) for word in WORDS.values()))
         files = pd.read_csv(io.StringIO(self.command("queue", "--count", count))).file
         return self.pool.loc[[self.pool.index[self.pool.file == file][0] for file in files]]
@@ -103,7 +103,7 @@ def follow_the_guide(run: Run, way: str) -> str | None:
 def measure(parts: Parts, way: str, seed: int, folder: Path) -> Outcome:
     rng, table = np.random.default_rng(seed), parts.table
     table = table.assign(file=[str((parts.folder / file).resolve()) for file in table.file])
-    groups = table["group"] if "group" in table else table.file
+    groups = table.get("group", table.file)
     reserved = rng.permutation(groups.unique())[: round(groups.nunique() / 5)]
     pool = table[~groups.isin(reserved)].sample(frac=1, random_state=rng)
     run = Run(folder, pool.head(FOLDER) if way == "mixed" else pool)

@@ -7,7 +7,7 @@ from labeltool.store import labels, lots, readings
 from labeltool.store.findings import Finding
 from labeltool.store.versions import CHART
 from labeltool.store.workspace import Workspace
-from labeltool.workflow import predict
+from labeltool.workflow import predict, values
 from labeltool.workflow.preparing import prepared
 
 VERBS = {
@@ -95,7 +95,7 @@ def _label_events(workspace: Workspace, specimen: Specimen) -> Iterator[Event]:
 def _deed(label: Label) -> str:
     if label.action != "verdict":
         return "undid an answer" if label.action == "undo" else "sent it for a blind reading"
-    levels = ", ".join(f"{pad} {level}" for pad, level in label.levels.items())
+    levels = values.describe(label)
     seeing = (
         f"seeing the verdict of {label.shown_version.replace(CHART, 'the chart')}" if label.shown_version else "blind"
     )

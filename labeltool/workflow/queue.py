@@ -139,8 +139,7 @@ def _mixed(workspace: Workspace, count: int, held: Collection[int] | None) -> di
         "random": front("train", queue.AT_RANDOM),
         "test": front("test", queue.AT_RANDOM),
     }
-    # The count goes on from one `queue` command to the next, as it does from hand to hand in a tab.
-    start = labels.last_id(workspace) if held is None else len(held)
+    start = len(held) if held else labels.last_id(workspace)  # So that short lists do not all begin alike.
     for line in islice(cycle(WHILE_PROVING if proving else ONCE_PROVEN), start % len(ONCE_PROVEN), None):
         turn = (one for name in (line, "random", "test") for one in lines[name].items() if one[0] not in mixed)
         if len(mixed) >= count or (taken := next(turn, None)) is None:

@@ -131,5 +131,5 @@ def test_a_new_lot_shows_as_drift_and_examples_come_first_in_the_queue(trained, 
     assert arrive(cartridges[:20]).changes == {}
     found = arrive(map(of_new_lot, cartridges[20:32]))
     assert "new lot" in " ".join(found.changes)
-    first = queue.next_free(trained, "train", count=3, held=[])
+    first = queue.front_of(trained, [queue.REFERRED], "train", count=3, held=[])
     assert set(first) == {photos.get(trained, one).specimen_id for one in found.examples}

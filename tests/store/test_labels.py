@@ -67,7 +67,7 @@ def test_a_test_label_changes_only_by_a_blind_reading(workspace):
 
     say(workspace, photo, action="reread", source="review", shown_version="v1")
     assert verdict_of(workspace, photo) == "normal"
-    assert list(queue.next_free(workspace, "test", count=5, held=[])) == [photo.specimen_id]
+    assert list(queue.front_of(workspace, [queue.ASKED], "test", count=5, held=[])) == [photo.specimen_id]
     say(workspace, photo, "abnormal")
     assert verdict_of(workspace, photo) == "abnormal"
     assert queue.count_waiting(workspace) == 0

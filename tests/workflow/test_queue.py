@@ -8,7 +8,8 @@ from labeltool.store import specimens
 from labeltool.store.queue import release
 from labeltool.workflow import cache, predict, queue, retrain
 from labeltool.workflow.preparing import prepare_missing
-from tests.serving import labeltool, rows_of
+from labeltool.workflow.trust import sample
+from tests.serving import eventually, labeltool, rows_of
 from tests.specimens import add, say
 
 
@@ -43,17 +44,29 @@ def test_near_duplicates_are_held_back(scores):
     assert len({one.index % 10 for one in picks}) == 8
 
 
-def test_the_command_lists_unlabelled_training_photos_with_reasons_that_follow_the_labels(trained):
-    training = specimens.labelled(trained, "train")
-    unlabel(trained, [*training[24:], *specimens.labelled(trained, "test")])
+def test_the_command_lists_what_the_label_page_would_give_and_those_labels_count(trained, tmp_path):
+    training, tested = specimens.labelled(trained, "train"), specimens.labelled(trained, "test")
+    unlabel(trained, [*training[24:], *tested])
     rows = rows_of(labeltool("-w", trained.folder, "queue", "--count", 100).stdout)
-    assert sorted(row["file"] for row in rows) == sorted(one.photos[0].name for one in training[24:])
-    assert any("sure" in row["reason"] for row in rows[:4])
+    assert sorted(row["file"] for row in rows) == sorted(one.photos[0].name for one in (*training[24:], *tested))
+    for words in ("least sure", "drawn at random", "kept back to test"):
+        assert any(words in row["reason"] for row in rows[:5])
+    table = tmp_path / "answers.csv"
+    table.write_text("\n".join(["file,label", *(f"{row['file']},abnormal" for row in rows)]))
+    labeltool("-w", trained.folder, "import", "--labels", table)
+    assert len(sample.fair_sample(trained)) == 60
 
-    unlabel(trained, training[:24])
-    reasons = [row["reason"] for row in rows_of(labeltool("-w", trained.folder, "queue", "--count", 6).stdout)]
-    assert len(reasons) == 6 and len(set(reasons)) > 1
-    assert not any("sure" in reason for reason in reasons)
+    unlabel(trained, specimens.every(trained))
+    picks = queue.up_next(trained, 10)
+    assert [one.id for one, _ in picks] == ids(dealt(trained, "tab", 10))
+    assert len({reason for _, reason in picks}) > 2 and not any("sure" in reason for _, reason in picks)
+
+
+def test_new_photos_are_said_to_be_pending_until_they_are_in_order(workspace):
+    for seed in range(10):
+        add(workspace, seed)
+    assert dealt(workspace, "tab", 1).pending
+    eventually(lambda: not dealt(workspace, "tab", 1).pending)
 
 
 def test_two_people_get_different_photos_and_a_fair_share(workspace):
@@ -73,7 +86,7 @@ def test_two_people_get_different_photos_and_a_fair_share(workspace):
 
 def test_a_test_photo_never_comes_in_a_grid(trained):
     unlabel(trained, specimens.every(trained))
-    queue.most_useful(trained, 1)
+    queue.up_next(trained, 1)
     cards = queue.deal(trained, queue.Wanted(holder="tab", count=60), alike=True).cards
     assert len(cards) == 48
     assert not any(card.test for card in cards)
