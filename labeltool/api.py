@@ -9,11 +9,11 @@ import pandas as pd
 from labeltool.errors import LabeltoolError
 from labeltool.records import Actor, Method, Reading
 from labeltool.store.workspace import Workspace, default_folder
-from labeltool.workflow import explain, predict, queue, retrain
+from labeltool.workflow import explain, guide, predict, queue, retrain
 from labeltool.workflow.create import create_workspace
 from labeltool.workflow.exchange import backup, export, importing, label_by_name, verify
 from labeltool.workflow.exchange.import_report import ImportReport
-from labeltool.workflow.exchange.sources import find_sources, meanings_of
+from labeltool.workflow.exchange.sources import CLASS_FOLDERS, find_sources, meanings_of
 
 Place = str | PathLike[str]
 
@@ -45,16 +45,25 @@ class Lab:
         return f"labeltool.open({str(self.folder)!r})"
 
     def add_photos(
-        self, *paths: Place, labels: Place | None = None, folders: Mapping[str, str | None] | None = None
+        self,
+        *paths: Place,
+        labels: Place | None = None,
+        folders: Mapping[str, str | None] | None = None,
+        known: str | None = None,
     ) -> ImportReport:
         """Import photos, folders and a label table. Bad files are listed in the report's `problems`, not raised.
 
-        `folders` says what folder names other than normal and abnormal mean, as `{"positive": "abnormal"}`.
+        `folders` says what folder names other than normal and abnormal mean, as `{"positive": "abnormal"}`. `known` is
+        the label of all these photos, as from a scrap bin.
         """
+        if known not in (*CLASS_FOLDERS, None):
+            raise LabeltoolError(f"known can be normal or abnormal, but not {known}.")
         places = list(map(Path, paths))
         table = importing.table_for(places, Path(labels) if labels else None)
         sources = find_sources(places).sources
-        return importing.import_photos(self._workspace, sources, table, meanings=meanings_of(folders or {}))
+        return importing.import_photos(
+            self._workspace, sources, table, meanings=meanings_of(folders or {}), known=CLASS_FOLDERS.get(known or "")
+        )
 
     def label(
         self,
@@ -78,6 +87,10 @@ class Lab:
         picks = queue.up_next(self._workspace, count)
         rows = [(photo.name, reason, photo.sha256) for specimen, reason in picks for photo in specimen.photos]
         return pd.DataFrame(rows, columns=["file", "reason", "sha256"])
+
+    def next(self) -> str:
+        """The next step towards a model that passes the gate."""
+        return str(guide.up_to_date(self._workspace).step)
 
     def train(self, recipe: str | None = None) -> str:
         """Train a new version and return its name."""

@@ -7,6 +7,11 @@ from labeltool.workflow import local_rig
 
 workspace = serving.current()
 with header("Capture"):
+    scrap = st.toggle(
+        "Scrap bin" if workspace.profile.kind == "part" else "Known samples",
+        "scrap" in st.query_params,
+        help="For ones that you know to be bad, or good. You read each before the rig does, so it counts for the gate.",
+    )
     if not local_rig.has_camera(workspace):
         link_to("rig", "Choose a camera on the Rig page")
-show_deck(workspace, "capture", specimen=st.query_params.get("specimen"))
+show_deck(workspace, "capture", specimen=st.query_params.get("specimen"), scrap=scrap)

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from labeltool.records import Role
-from labeltool.ui import exchange, serving
+from labeltool.ui import exchange, guiding, serving
 from labeltool.ui.import_result import show_report
 from labeltool.ui.photo_picker import add_picked, pick_photos
 from labeltool.ui.widgets import carrying_on, header
@@ -13,6 +13,7 @@ adding, watched, exports = st.tabs(["Add", "Watched folder", "Export"], on_chang
 with adding:
     with st.container():
         show_report()
+    guiding.show_line()
     picked = pick_photos(local=rights.allows(workspace, Role.ADMINISTRATOR))
     if st.button("Add photos", type="primary", icon=":material/add:", disabled=picked is None) and picked:
         with carrying_on():

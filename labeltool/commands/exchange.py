@@ -31,25 +31,36 @@ commands = click.Group()
     metavar="NAME normal|abnormal|none",
     help="What a folder's name means.",
 )
+@click.option(
+    "--known",
+    type=click.Choice(["abnormal", "normal"], case_sensitive=False),
+    help="The label of all these photos, as from a scrap bin.",
+)
 @click.option("--watch", is_flag=True, help="Keep taking the photos that a camera writes to the folder, until Ctrl+C.")
-def import_(paths: tuple[Path, ...], labels: Path | None, folders: tuple[tuple[str, str], ...], watch: bool) -> None:
+def import_(
+    paths: tuple[Path, ...], labels: Path | None, folders: tuple[tuple[str, str], ...], known: str | None, watch: bool
+) -> None:
     """Add photos or folders, and their labels.
 
     Folders named normal and abnormal label the photos in them.
     """
     from labeltool.workflow.exchange.importing import import_photos, table_for
-    from labeltool.workflow.exchange.sources import find_sources, folders_to_ask_about
+    from labeltool.workflow.exchange.sources import CLASS_FOLDERS, find_sources, folders_to_ask_about
 
     if watch:
-        if len(paths) != 1 or labels:
-            raise click.ClickException("--watch takes one folder, and no table.")
+        if len(paths) != 1 or labels or known:
+            raise click.ClickException("--watch takes one folder, and no table or --known.")
         return _watch(paths[0], _folder_meanings(dict(folders), []))
     workspace, table, found = open_workspace(), table_for(paths, labels), find_sources(paths)
     if not found.sources and not table:
         raise click.ClickException("There are no photos to import. Give photos, folders of them, or --labels FILE.")
-    meanings = _folder_meanings(dict(folders), [] if table else folders_to_ask_about(found.sources))
+    if known and not found.sources:
+        raise click.ClickException("--known labels the photos or folders that follow it. Name some.")
+    meanings = _folder_meanings(dict(folders), [] if table or known else folders_to_ask_about(found.sources))
     with progress_bar() as progress:
-        report = import_photos(workspace, found.sources, table, meanings=meanings, progress=progress)
+        report = import_photos(
+            workspace, found.sources, table, meanings=meanings, known=CLASS_FOLDERS.get(known or ""), progress=progress
+        )
     say("\n".join([*report.problems, *report.notes, *found.notes(table.name if table else None), report.summary]))
     if report.problems:
         raise click.ClickException(report.apology)

@@ -38,7 +38,7 @@ def next_step() -> None:
 
     with progress_bar() as progress:
         step = guide.up_to_date(open_workspace(), progress).step
-    click.echo(f"{step.text} {step.tip}".strip())
+    click.echo(step)
 
 
 @commands.command()

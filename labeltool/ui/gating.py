@@ -95,7 +95,7 @@ def _show_method(found: Gate) -> None:
 
 def _show_missed(workspace: Workspace, found: Gate) -> None:
     first = f" The first {CHANGES_SHOWN} are here." if len(found.missed) > CHANGES_SHOWN else ""
-    st.markdown(f"**Missed: labelled abnormal, and called normal.**{first} If a label is wrong, have it read again.")
+    st.markdown(f"**Missed: labelled abnormal, and called normal.**{first} If in doubt, have someone else read it.")
     with st.container(horizontal=True):
         for specimen in found.missed[:CHANGES_SHOWN]:
             with _thumbnail(workspace, specimen):

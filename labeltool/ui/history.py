@@ -50,8 +50,10 @@ def show_versions(workspace: Workspace, candidate: str) -> None:
             sections = model_card.model_card(workspace, candidate, progress)
         with title:
             offer_download("Download", model_card.as_text(candidate, sections), f"{candidate}-card.txt")
+        plainly, exactly = st.container(), st.expander("Exact figures and terms, for auditors")
         for heading, lines in sections.items():
-            st.markdown("\n".join([f"**{heading}**", *(f"- {plain(line)}" for line in lines)]))
+            place = plainly if heading in model_card.IN_PLAIN_WORDS else exactly
+            place.markdown("\n".join([f"**{heading}**", *(f"- {plain(line)}" for line in lines)]))
 
 
 def _show_pushes(workspace: Workspace) -> None:

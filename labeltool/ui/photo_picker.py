@@ -11,7 +11,7 @@ from labeltool.store.workspace import Workspace
 from labeltool.ui.fields import typed_path
 from labeltool.ui.widgets import carrying_on, plain, progress_bar
 from labeltool.vision.decode import PHOTO_SUFFIXES
-from labeltool.workflow import background
+from labeltool.workflow import background, queue
 from labeltool.workflow.exchange.import_report import counted
 from labeltool.workflow.exchange.importing import import_photos, table_for
 from labeltool.workflow.exchange.label_tables import TABLE_SUFFIXES
@@ -21,6 +21,7 @@ from labeltool.workflow.exchange.tables import MAX_TABLE_BYTES
 
 FOLDERS_ASKED_AT_ONCE = 12
 NOT_A_LABEL = "neither"
+KNOWN = {"All known bad (scrap bin)": Verdict.ABNORMAL, "All known good": Verdict.NORMAL, "Mixed, or not known": None}
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Picked:
     sources: list[Source]
     table: TableFile | None
     meanings: Meanings
+    known: Verdict | None
     uploaded: bool
 
 
@@ -37,6 +39,7 @@ def pick_photos(*, local: bool = True) -> Picked | None:
     left, right = st.columns([3, 2], gap="large")
     with left:
         sources, folder = _pick_sources(batch, local=local)
+        known = _ask_known(batch)
     with right:
         uploaded = st.file_uploader(
             "Label table, if you have one",
@@ -55,19 +58,20 @@ def pick_photos(*, local: bool = True) -> Picked | None:
     )
     if table:
         right.caption(f"Labels from {plain(table.name)}.")
-    meanings = {} if table else _ask_meanings(folders_to_ask_about(sources))
-    return Picked(sources, table, meanings, not folder) if (sources or table) and meanings is not None else None
+    meanings = {} if table or known else _ask_meanings(folders_to_ask_about(sources))
+    return Picked(sources, table, meanings, known, not folder) if (sources or table) and meanings is not None else None
 
 
 def add_picked(workspace: Workspace, picked: Picked) -> None:
     """Import, empty the picker, and keep the report for `show_report`."""
     with progress_bar() as progress:
         st.session_state.report = import_photos(
-            workspace, picked.sources, picked.table, meanings=picked.meanings, progress=progress
+            workspace, picked.sources, picked.table, meanings=picked.meanings, known=picked.known, progress=progress
         )
     st.session_state.batch += 1
     st.session_state.uploaded = picked.uploaded
     background.get_ready(workspace)
+    queue.refresh(workspace)
 
 
 def _pick_sources(batch: int, *, local: bool) -> tuple[list[Source], Path | None]:
@@ -88,6 +92,15 @@ def _pick_sources(batch: int, *, local: bool) -> tuple[list[Source], Path | None
     if uploads:
         st.caption(f"{counted(len(uploads), 'photo')} chosen.")
     return [Source(upload.name, upload.getvalue()) for upload in uploads], None
+
+
+def _ask_known(batch: int) -> Verdict | None:
+    said = st.radio("These photos are", list(KNOWN), len(KNOWN) - 1, horizontal=True, key=f"known {batch}")
+    st.caption(
+        "Known bad ones are the quickest way to a model that passes. Take them as they come, with the fault in view, "
+        "and not those that a model rejected."
+    )
+    return KNOWN[said]
 
 
 def _in_folder(folder: Path) -> tuple[list[Source], Path]:

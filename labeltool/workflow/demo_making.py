@@ -7,7 +7,7 @@ import numpy as np
 from labeltool.errors import LabeltoolError
 from labeltool.records import Answer, Progress, Rgb, Verdict, unheard
 from labeltool.rig.simulator import draw_screw, draw_specimen, photograph, photograph_screw
-from labeltool.store import arrivals, labels, photos, rules
+from labeltool.store import arrivals, labels, photos
 from labeltool.store.arrivals import Filing
 from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import encode_jpeg
@@ -21,8 +21,6 @@ LABELLED = {"cartridge": 160, "part": 80}
 UNLABELLED = 40
 MISLABELLED = {"cartridge": 3, "part": 0}
 """So that there is a mistake to find in Review."""
-RULES = rules.Rules(fewest_tests=4)
-"""So that its small test set is enough for the gate."""
 
 
 def open_demo(folder: Path, profile: str, progress: Progress = unheard) -> Workspace:
@@ -68,5 +66,4 @@ def _fill(workspace: Workspace, progress: Progress) -> None:
                 verdict = Verdict.ABNORMAL if abnormal else Verdict.NORMAL
                 labels.add(workspace, Answer(photo_id=photo.id, person="Simulator", source="import", verdict=verdict))
         workspace.set_setting(CAMERA_SETTING, camera_for(workspace))
-        rules.save(workspace, RULES)
         workspace.set_setting(DEMO_SETTING, "filled")

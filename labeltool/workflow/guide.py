@@ -29,6 +29,9 @@ class Step:
     tip: str = ""
     """A quicker way, or the reason."""
 
+    def __str__(self) -> str:
+        return f"{self.text} {self.tip}".strip()
+
 
 @dataclass(frozen=True)
 class Guide:

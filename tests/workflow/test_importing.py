@@ -13,6 +13,7 @@ from labeltool.workflow.exchange.importing import import_photos, open_table
 from labeltool.workflow.exchange.matching import TableFile
 from labeltool.workflow.exchange.sources import Source, find_sources, folders_to_ask_about
 from labeltool.workflow.preparing import THREADS
+from tests.serving import labeltool
 from tests.specimens import add, say, tiny_png, verdict_of, verdicts, write_tiny
 
 
@@ -168,3 +169,11 @@ def test_an_import_adds_nothing_to_a_specimen_that_the_rig_captured(workspace, t
     table.write_text("file,label,specimen\nother.png,normal,d-3\n")
     (problem,) = import_photos(workspace, [], open_table(table)).problems
     assert "captured on the rig" in problem and verdicts(workspace) == {"100.png": None}
+
+
+def test_known_labels_a_whole_folder_but_changes_no_label_and_yields_to_no_doubt(workspace, tmp_path):
+    folder = write_tiny(tmp_path / "bin", ["a.png", "b.png", "normal/c.png"])
+    say(workspace, add(workspace, 0), "normal")
+    done = labeltool("-w", workspace.folder, "import", folder, "--known", "abnormal", check=False)
+    assert done.returncode and "tester called this normal, and that stands" in done.stderr
+    assert verdicts(workspace) == {"0.png": "normal", "bin/b.png": "abnormal", "bin/normal/c.png": None}

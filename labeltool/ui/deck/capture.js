@@ -137,7 +137,7 @@ export class CaptureDeck extends Deck {
   }
 
   states() {
-    const trial = this.#status?.trial && !this.card?.test;
+    const trial = this.#status?.trial && !this.card?.blind;
     return [...this.#result(), ...(trial ? [el("span", "why", "Trial model: a person confirms every result")] : [])];
   }
 
@@ -146,9 +146,9 @@ export class CaptureDeck extends Deck {
     if (this.#capturing) return remark("Reading…");
     if (reading)
       return [...state(`${modelName(reading.version)} says`, reading.verdict), el("span", "", "unconfirmed")];
-    if (card?.test && card.version)
+    if (card?.blind && card.version)
       return remark(
-        `◎ Test photo: read it first, then see the verdict of ${card.version === "chart" ? "the chart alone (not yet validated)" : `model ${card.version}`}`,
+        `◎ ${card.test ? "Test photo" : "Blind reading"}: read it first, then see the verdict of ${card.version === "chart" ? "the chart alone (not yet validated)" : `model ${card.version}`}`,
       );
     if (card) return remark(`○ ${card.capture ? "The rig has no model yet" : "Imported photo"}: read it yourself`);
     const version = this.#status?.version;
@@ -168,7 +168,7 @@ export class CaptureDeck extends Deck {
 
   async answered([card]) {
     this.present(null);
-    if (!card.test || !card.version) return;
+    if (!card.blind || !card.version) return;
     const [answer] = this.given.at(-1).answers;
     await this.outbox.send();
     if (this.given.at(-1)?.answers[0] !== answer) return;
@@ -182,9 +182,9 @@ export class CaptureDeck extends Deck {
   }
 
   async returnTo([card], [earlier]) {
-    if (card.test && card.views[0].reading) {
+    if (card.blind && card.views[0].reading) {
       return this.say(
-        "Undone. You have seen the model's verdict on that test photo, so it waits on the Label page.",
+        "Undone. You have seen the model's verdict on that photo, so it waits on the Label page.",
         true,
       );
     }
@@ -207,7 +207,8 @@ export class CaptureDeck extends Deck {
 
   async #take() {
     const slot = this.#slot;
-    const taken = await this.api.post(slot ? `/rig/captures/of/${slot.uid}` : "/rig/captures");
+    const path = this.data.query.scrap ? "/rig/scrap" : "/rig/captures";
+    const taken = await this.api.post(slot ? `${path}/of/${slot.uid}` : path);
     this.bench.emptied(slot);
     if (!taken.card) {
       const outcome = taken.fault

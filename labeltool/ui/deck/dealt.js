@@ -97,7 +97,7 @@ export class DealtDeck extends Deck {
   }
 
   #lastWords() {
-    if (this.pageSize > 1) return this.hand.ordered ? this.nothingLeft : "Finding photos that look alike…";
+    if (this.pageSize > 1) return this.hand.pending ? "Finding photos that look alike…" : this.nothingLeft;
     if (this.hand.more)
       return `The other ${this.hand.more} are open in another tab or with someone else. If that person has left, they come here within two minutes.`;
     return this.#skipped.length ? `You skipped ${this.#skipped.length}. There are no others.` : this.nothingLeft;

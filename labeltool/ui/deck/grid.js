@@ -70,9 +70,9 @@ export class GridDeck extends DealtDeck {
     if (!this.card) return [];
     if (this.zoomed) return remark(SHORT_WORDS[this.#verdicts.get(this.card)]);
     const version = this.reading?.version;
-    return remark(
-      `${version ? `${modelName(version)} has filled these in.` : "No suggestions yet."} Click a photo to change it.`,
-    );
+    const filled = version ? `${modelName(version)} has filled these in.` : "No suggestions yet.";
+    const warning = version && this.hand.proving ? [el("span", "why", "These labels do not count for the gate")] : [];
+    return [...remark(`${filled} Click a photo to change it.`), ...warning];
   }
 
   showPage(cards, answers) {

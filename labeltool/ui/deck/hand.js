@@ -44,6 +44,10 @@ export class Hand {
   /** The server had fewer to give than were asked for. */
   dry = false;
   trouble = null;
+  /** The best order is still being worked out. */
+  pending = false;
+  /** No model has passed the gate yet. */
+  proving = false;
   #ahead = [];
   #passed = [];
   #order = null;
@@ -58,11 +62,6 @@ export class Hand {
 
   get left() {
     return this.#ahead.length + (this.more ?? 0);
-  }
-
-  /** The worker has put the photos in order at least once. */
-  get ordered() {
-    return this.#order !== null;
   }
 
   upcoming(count) {
@@ -121,9 +120,11 @@ export class Hand {
       lost = [],
       share = Infinity,
       order = null,
+      pending,
+      proving,
     } = await this.deal(count, ids([...this.#passed, ...this.#ahead]), ids(this.#ahead));
     const reordered = this.more !== null && order !== this.#order;
-    Object.assign(this, { more, dry: cards.length < count });
+    Object.assign(this, { more, pending, proving, dry: cards.length < count });
     this.#stale = false;
     this.#order = order;
     this.#ahead.push(...cards);

@@ -113,7 +113,7 @@ export class ReviewDeck extends DealtDeck {
   states() {
     const { card, reading } = this;
     if (!card) return [];
-    if (!reading) return remark("◎ Test photo: read it without a suggestion");
+    if (!reading) return remark("◎ Read it without a suggestion");
     const { verdict, score, held_out } = card.finding ?? reading;
     return [
       ...(card.label ? state("Label", card.label.verdict) : remark("○ No label yet")),

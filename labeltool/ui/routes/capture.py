@@ -1,6 +1,7 @@
 """What the Capture page asks the server for."""
 
 from collections.abc import Callable
+from functools import partial
 
 from pydantic import Field
 from starlette.routing import Route
@@ -35,6 +36,8 @@ routes = [
     route("/rig/live", capture.live_view),
     route("/rig/captures", capture.capture, "POST"),
     route("/rig/captures/of/{slot}", capture.capture, "POST"),
+    route("/rig/scrap", partial(capture.capture, scrap=True), "POST"),
+    route("/rig/scrap/of/{slot}", partial(capture.capture, scrap=True), "POST"),
     route("/rig/captures/{uid}", capture.reveal),
     route("/bench/reopen", reopen, "POST", reads_body=True),
     route("/bench", bench.look),

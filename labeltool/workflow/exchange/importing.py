@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from labeltool.errors import BadPhotoError, LabeltoolError
-from labeltool.records import Photo, Progress, Role, staged, unheard
-from labeltool.store import arrivals, audit, intake, photos, readings
+from labeltool.records import Photo, Progress, Role, Verdict, staged, unheard
+from labeltool.store import arrivals, audit, intake, photos, readings, specimens
 from labeltool.store.arrivals import Filing
 from labeltool.store.intake import Home
 from labeltool.store.photos import PAGE, Original
@@ -53,10 +53,12 @@ def import_photos(
     table: TableFile | None = None,
     *,
     meanings: Meanings | None = None,
+    known: Verdict | None = None,
     progress: Progress = unheard,
 ) -> ImportReport:
+    """`known` is the label of all the `sources`, as from a scrap bin. It changes no label that a photo already has."""
     rights.require(workspace, Role.TECHNICIAN)
-    run = _Import(workspace, set(sources), meanings or {})
+    run = _Import(workspace, set(sources), meanings or {}, known)
     rows = run.read(table, progress) if table else []
     done, total = 0, max(len(rows), len(sources), 1)
     for page in run.pages(sources, rows, table.folder if table else None):
@@ -73,6 +75,7 @@ class _Import:
     workspace: Workspace
     pointed_at: set[Source]
     meanings: Meanings
+    known: Verdict | None
     report: ImportReport = field(default_factory=ImportReport)
     claims: list[Claim] = field(default_factory=list)
     seen: set[int] = field(default_factory=set)
@@ -174,6 +177,17 @@ class _Import:
             self.claims.append(Claim(photo.id, row.verdict, row))
         if isinstance(target, Source) and target in self.pointed_at:
             self.claims += [Claim(photo.id, verdict, row) for verdict in target.folder_verdicts(self.meanings)]
+            if self.known:
+                self._claim_known(photo, row, self.known)
+
+    def _claim_known(self, photo: Photo, row: Row, known: Verdict) -> None:
+        label = specimens.get(self.workspace, photo.specimen_id).label
+        if label and label.verdict != known:
+            self.report.problems.append(
+                f"{place_of(row)}: {label.person} called this {label.verdict}, and that stands. Correct it in Review."
+            )
+        else:
+            self.claims.append(Claim(photo.id, known, row))
 
 
 def _keep_off_captures(workspace: Workspace, row: Row, home: Home | None) -> None:

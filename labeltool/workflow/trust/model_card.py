@@ -12,6 +12,7 @@ from labeltool.workflow.trust import checks, gate, review
 
 Card = dict[str, list[str]]
 """Lines by heading."""
+IN_PLAIN_WORDS = ("Training", "The gate", "Pushes")
 
 
 def model_card(workspace: Workspace, version: str, progress: Progress = unheard) -> Card:
@@ -64,9 +65,10 @@ def _explanations(workspace: Workspace, version: str) -> Iterator[str]:
     if drawn:
         yield f"Off target: {Share(sum(one.off_target for one in drawn), len(drawn)).with_interval}."
         yield (
-            f"Making the highlighted area normal lowered the log-odds of abnormal more than a random area did on "
+            f"Making the highlighted area normal lowered the score more than a random area did on "
             f"{Share(sum(one.fall > one.random_fall for one in drawn), len(drawn))}: by "
-            f"{mean(one.fall for one in drawn):.1f} on average, against {mean(one.random_fall for one in drawn):.1f}."
+            f"{mean(one.fall for one in drawn):.1f} on average, against {mean(one.random_fall for one in drawn):.1f} "
+            "(in log-odds)."
         )
     yield f"Reviewers marked {marks.count('right')} right and {marks.count('wrong')} wrong."
 
