@@ -4,7 +4,7 @@ import numpy as np
 
 from labeltool.records import Answer
 from labeltool.rig.simulator import draw_specimen, photograph
-from labeltool.store import arrivals, photos, specimens
+from labeltool.store import arrivals, evidence, photos, specimens
 from labeltool.store.arrivals import Filing
 from labeltool.vision.decode import encode_jpeg, encode_png
 from labeltool.workflow import label
@@ -58,3 +58,8 @@ def verdict_of(workspace, photo):
 def verdicts(workspace):
     """By file name."""
     return {photo.name: one.label and one.label.verdict for one in specimens.every(workspace) for photo in one.photos}
+
+
+def forget_the_pass(workspace):
+    """As if no model had passed the gate yet."""
+    workspace.db.run("DELETE FROM settings WHERE name = ?", [evidence.FIRST_PASS_SETTING])

@@ -124,5 +124,5 @@ def _gather(workspace: Workspace, cases: Sequence[Case], lacking: Mapping[Verdic
     return Step(
         "bring",
         f"Bring {bring:,} more {named(profile, slowest, bring)} {source}: "
-        f"the {waiting:,} unlabelled probably hold only {held:,} of the {lacking[slowest]:,} still needed.",
+        f"of the {lacking[slowest]:,} still needed, the unlabelled photos probably hold {held or 'none'}.",
     )

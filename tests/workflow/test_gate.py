@@ -16,7 +16,7 @@ from labeltool.workflow.trust import gate, ruling
 from labeltool.workflow.trust.sample import Case
 from labeltool.workflow.trust.set_rules import set_rules
 from tests.serving import children_with, labeltool, rows_of
-from tests.specimens import say
+from tests.specimens import forget_the_pass, say
 
 PARTS = Profile(kind="part", name="Parts")
 LENIENT = {"fewest_tests": 3, "most_missed": 0.5, "most_false_alarms": 0.5, "most_unsure": 0.5}
@@ -94,6 +94,7 @@ def test_the_guide_foresees_the_gate_without_a_version_and_suggestions_wait_for_
     def suggestions():
         return [card.views[0].reading for card in queue.deal(trained, queue.Wanted(holder="tab", count=9)).cards]
 
+    forget_the_pass(trained)
     first, second, *_ = specimens.labelled(trained, "train")
     say(trained, first.photos[0], action="undo", undoes=first.label.uid)
     say(trained, second.photos[0], second.label.verdict, shown_version="v1")

@@ -10,7 +10,7 @@ from labeltool.workflow import cache, predict, queue, retrain
 from labeltool.workflow.preparing import prepare_missing
 from labeltool.workflow.trust import sample
 from tests.serving import eventually, labeltool, rows_of
-from tests.specimens import add, say
+from tests.specimens import add, forget_the_pass, say
 
 
 def unlabel(workspace, chosen):
@@ -46,6 +46,7 @@ def test_near_duplicates_are_held_back(scores):
 
 def test_the_command_lists_what_the_label_page_would_give_and_those_labels_count(trained, tmp_path):
     training, tested = specimens.labelled(trained, "train"), specimens.labelled(trained, "test")
+    forget_the_pass(trained)
     unlabel(trained, [*training[24:], *tested])
     rows = rows_of(labeltool("-w", trained.folder, "queue", "--count", 100).stdout)
     assert sorted(row["file"] for row in rows) == sorted(one.photos[0].name for one in (*training[24:], *tested))
