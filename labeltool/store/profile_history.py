@@ -28,5 +28,11 @@ def level_uses(workspace: Workspace) -> dict[tuple[str, str], int]:
     return {(row["key"], row["value"]): row["uses"] for row in rows}
 
 
+def value_uses(workspace: Workspace) -> dict[str, int]:
+    """How many labels give a measured value of each pad, by its name."""
+    query = "SELECT key, count(*) AS uses FROM labels, json_each(measured) WHERE measured != '{}' GROUP BY key"
+    return {row["key"]: row["uses"] for row in workspace.db.rows(query)}
+
+
 def has_labels(workspace: Workspace) -> bool:
     return workspace.db.value("SELECT id FROM labels LIMIT 1") is not None

@@ -33,6 +33,7 @@ def consequences(workspace: Workspace, outcome: Outcome) -> list[str]:
                 f"Labels already use the name {_said(names)} for another level than this one, which was {_said(was)}. "
                 "They would change their meaning, so choose a name that is not in use."
             )
+    warnings += _lost_values(profile_history.value_uses(workspace), *profiles, earlier)
     kept = {names for names, was in earlier.items() if names == was}
     return [*warnings, *_lost(uses, old, new), *_taken_over(uses, new, kept), *_moved_limits(old, new, earlier)]
 
@@ -59,6 +60,21 @@ def _lost(uses: Mapping[Names, int], old: Mapping[Names, Level], new: Mapping[Na
         yield (
             f"{_labels(count)} a level of {pad} under a name that is going. Their verdicts and words stay on record, "
             "but training will no longer use that level."
+        )
+
+
+def _lost_values(uses: Mapping[str, int], old: Profile, new: Profile, earlier: Mapping[Names, Names]) -> Iterator[str]:
+    old_pads, new_pads = ({pad.name for pad in profile.pads} for profile in (old, new))
+    for (now, _), (was, _) in earlier.items():
+        if now != was and now in uses and now in old_pads:
+            raise LabeltoolError(
+                f"Labels already give measured values of {now} for another pad than this one, which was {was}. "
+                "They would change their meaning, so choose a name that is not in use."
+            )
+    for pad in sorted(uses.keys() & old_pads - new_pads):
+        yield (
+            f"{_labels(uses[pad])} a measured value of {pad}, under a name that is going. "
+            "The values stay on record, but training will no longer use them."
         )
 
 

@@ -63,6 +63,12 @@ def doubts(outcome: Outcome) -> list[str]:
     return [*_disagreements(outcome), *_tinted(outcome), *_printed_lots(outcome)]
 
 
+def is_tinted(outcome: Outcome, blank: str | None) -> bool:
+    """Whether a blank of this colour is unlike the palest of the standards' own."""
+    blanks = [own for standard in outcome.draft.standards_in_use if (own := outcome.look_at(standard).blank)]
+    return bool(blank and blanks and apart(blank, max(blanks, key=lambda own: min(rgb_of(own)))) > UNLIKE)
+
+
 def _disagreements(outcome: Outcome) -> Iterator[str]:
     for pad, name in outcome.draft.pads.items():
         for level, photos in outcome.wet[pad].items():
@@ -75,9 +81,9 @@ def _disagreements(outcome: Outcome) -> Iterator[str]:
 
 
 def _tinted(outcome: Outcome) -> Iterator[str]:
-    blanks = [(one.title, blank) for one in outcome.draft.standards_in_use if (blank := outcome.look_at(one).blank)]
-    palest = max((blank for _, blank in blanks), key=lambda blank: min(rgb_of(blank)), default="")
-    if tinted := [title for title, blank in blanks if apart(blank, palest) > UNLIKE]:
+    if tinted := [
+        one.title for one in outcome.draft.standards_in_use if is_tinted(outcome, outcome.look_at(one).blank)
+    ]:
         yield (
             f"The blank shows a coloured sample in {', '.join(tinted)}, and the row would take on its tint. "
             "Remove such photos under Standards, and label them after saving."

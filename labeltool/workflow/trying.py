@@ -22,7 +22,7 @@ DOUBTS = {"not on the chart": OFF_CHART, "too close to call": TOO_CLOSE}
 
 _REFRAME = "If the photos look right, move the boxes under Pads, or use a more typical photo under Photo."
 REMEDIES = {
-    OFF_CHART: "Wet pads seldom match a chart. Say what a few pads really are, or save and label: a retrain learns it.",
+    OFF_CHART: "Say what a few pads really are. If the samples have a colour of their own, save and label instead.",
     TOO_CLOSE: "These lie near a limit of the normal range. Add standards on both sides of it, or save and label.",
     "Cartridge not found": "Under Photo, use one that is framed like these and shows print or other detail.",
     "Strip not found": f"Lay the strip flat and straight, in its usual place. {_REFRAME}",
@@ -36,7 +36,8 @@ REMEDIES = {
 }
 """What to do in Set-up. For another cause, the photo's own message says it."""
 
-_DEPEND_ON_THE_ROW = ("Glare", "Pad missing", "Strip not found")
+_DEPEND_ON_THE_ROW = ("Glare", "Strip not found", "Pad missing", "Pad covered", "Pad patchy or out of place")
+"""The search for the strip, and these checks, allow for the colours that a pad can take."""
 
 
 @dataclass(frozen=True)

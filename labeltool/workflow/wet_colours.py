@@ -33,6 +33,10 @@ def pad_colours(profile: Profile, seen: Prepared) -> tuple[str, ...]:
     return tuple(map(_typical, np.split(seen.pixels[:TILE], len(profile.pads), axis=1)))
 
 
+def blank_colour(profile: Profile, seen: Prepared) -> str | None:
+    return _typical(seen.pixels[-STRIP:]) if profile.blank else None
+
+
 @lru_cache(maxsize=2 * MOST_STANDARDS)
 def wet_colours(setup: Setup, path: Path) -> WetColours:
     """A page asks again after every click, so a path must always hold the same photo."""
@@ -40,8 +44,7 @@ def wet_colours(setup: Setup, path: Path) -> WetColours:
     seen = _preparer(setup).prepare(photo)
     if seen.problem:
         return WetColours(seen.problem)
-    blank = _typical(seen.pixels[-STRIP:]) if setup.profile.blank else None
-    return WetColours(None, pad_colours(setup.profile, seen), blank, _close_up(photo, seen))
+    return WetColours(None, pad_colours(setup.profile, seen), blank_colour(setup.profile, seen), _close_up(photo, seen))
 
 
 @lru_cache(maxsize=1)

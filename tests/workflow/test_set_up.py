@@ -179,6 +179,14 @@ def test_a_rename_is_saved_only_once_accepted_and_labels_keep_their_words(lab, l
     assert "They will count for that level" in warning
 
 
+def test_measured_values_are_not_orphaned_or_passed_to_another_pad_by_a_rename(lab):
+    say(lab, add(lab, 1, split="train"), "abnormal", measured={"SG": 1.0})
+    (warning,) = renaming.consequences(lab, renamed(lab, {"SG": "Gravity"}))
+    assert "1 label gives a measured value of SG" in warning
+    with pytest.raises(LabeltoolError, match="measured values of SG for another pad"):
+        set_up.save_draft(lab, renamed(lab, {"SG": "pH", "pH": "SG"}))
+
+
 def test_a_moved_limit_and_a_removed_pad_are_pointed_out(lab, labelled):
     draft = drafting.current(lab)
     draft = draft.but(normal=draft.normal | {"pad 0/0": True}, boxes=tuple(b for b in draft.boxes if b.id != "pad 1"))

@@ -14,9 +14,13 @@ from labeltool.workflow import standards
 from labeltool.workflow.draft import Draft
 from labeltool.workflow.outcome import Outcome
 from labeltool.workflow.trying import Tried
-from labeltool.workflow.wet_colours import pad_colours
+from labeltool.workflow.wet_colours import blank_colour, pad_colours
 
 WORDS = {Verdict.NORMAL: "✓ Normal", Verdict.ABNORMAL: "▲ Abnormal", Verdict.UNSURE: "? Unsure"}
+TINTED = (
+    "The blank shows that this sample has a colour of its own, so the photo cannot correct the row. "
+    "Save, then label photos like it: the model learns to allow for that colour."
+)
 
 
 def show_reading(outcome: Outcome, tried: Tried) -> None:
@@ -31,7 +35,10 @@ def show_reading(outcome: Outcome, tried: Tried) -> None:
         st.error(f"**{WORDS[reading.verdict]} screen (presumptive)**, by the chart alone (not yet validated)")
     if reading and reading.pads and tried.seen:
         st.html(_table(profile, reading.pads, pad_colours(profile, tried.seen)))
-    if reading and reading.pads and not tried.problem:
+    if tried.seen and not tried.problem and standards.is_tinted(outcome, blank_colour(profile, tried.seen)):
+        st.info(TINTED, icon=":material/water_drop:")
+        _list_corrections(outcome, tried)
+    elif reading and reading.pads and not tried.problem:
         _offer_to_correct(outcome, tried, reading.pads)
     else:
         _list_corrections(outcome, tried)

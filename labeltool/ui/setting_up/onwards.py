@@ -13,15 +13,18 @@ from labeltool.workflow.exchange.importing import import_photos
 from labeltool.workflow.exchange.sources import Source
 
 LEFT_OUT = "standards of the saved profile"
+JUST_SAVED, BACK = "cartridge just saved", "back to the steps"
 
 
 def note_saved(draft: Draft) -> None:
     st.session_state[LEFT_OUT] = {standard.photo for standard in draft.standards_in_use}
+    st.session_state[JUST_SAVED] = True
 
 
 def lead_on(workspace: Workspace) -> bool:
-    """Return whether this was shown, in place of the steps."""
-    if (standards := st.session_state.get(LEFT_OUT)) is None:
+    """Return whether this was shown, in place of the steps. Streamlit forgets `BACK` once the page is left."""
+    standards = st.session_state.get(LEFT_OUT)
+    if standards is None or not (st.session_state.get(JUST_SAVED) or BACK in st.session_state):
         return False
     batch = st.session_state.get(BATCH)
     sources = batch.apart_from(standards) if batch and len(batch.sources) > 1 else []
@@ -38,7 +41,8 @@ def lead_on(workspace: Workspace) -> bool:
         link_to("capture", "Photograph strips on the rig")
         if waiting := queue.count_waiting(workspace):
             link_to("label", f"Label the {counted(waiting, 'photo')} already here")
-    st.button("Back to the steps", type="tertiary", icon=":material/tune:", on_click=_close)
+    st.button("Back to the steps", type="tertiary", icon=":material/tune:", key=BACK, on_click=_close)
+    st.session_state[JUST_SAVED] = False
     return True
 
 

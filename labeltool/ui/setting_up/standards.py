@@ -1,12 +1,11 @@
 """Photograph strips at known levels, to build or correct each pad's row."""
 
-from collections.abc import Sequence
 from html import escape
 from typing import Literal
 
 import streamlit as st
 
-from labeltool.errors import BadPhotoError
+from labeltool.errors import LabeltoolError
 from labeltool.store.workspace import Workspace
 from labeltool.ui.hardware import ask_for_photos, show_small_camera
 from labeltool.ui.marking import address_of
@@ -19,7 +18,7 @@ from labeltool.workflow.exchange.import_report import counted
 from labeltool.workflow.exchange.sources import Source
 from labeltool.workflow.outcome import Outcome
 
-REFUSED = "refused standards"
+WAITING, REFUSED = "waiting standards", "refused standards"
 REFUSALS_SHOWN = 10
 FIELD_PX = 82
 
@@ -29,12 +28,9 @@ def give_standards(workspace: Workspace, draft: Draft) -> Draft:
     left, right = st.columns([5, 2])
     with right, st.container(height=PANEL_PX, border=False):
         _explain(draft, has_rows=has_rows)
-        if sources := ask_for_photos(workspace, key="standards"):
-            _add(workspace, draft, sources)
+        _take_photos(workspace, draft)
         _offer_to_remove(workspace, draft)
         show_small_camera(workspace)
-        for refusal in st.session_state.get(f"{draft.uid} {REFUSED}", [])[:REFUSALS_SHOWN]:
-            st.error(plain(refusal), icon=":material/error:")
     with left, st.container(height=PANEL_PX, border=False):
         with st.container(horizontal=True, gap="xsmall"):
             outcome = Outcome(workspace, draft)
@@ -60,17 +56,32 @@ def _explain(draft: Draft, *, has_rows: bool) -> None:
     )
 
 
-def _add(workspace: Workspace, draft: Draft, sources: Sequence[Source]) -> None:
-    refused = st.session_state[f"{draft.uid} {REFUSED}"] = []
+def _take_photos(workspace: Workspace, draft: Draft) -> None:
+    """A click stops the page's run, so the photos wait in the session until each has been looked at."""
+    waiting, refused = (st.session_state.setdefault(f"{draft.uid} {name}", []) for name in (WAITING, REFUSED))
+    if sources := ask_for_photos(workspace, key="standards"):
+        waiting += sorted(sources, key=lambda source: source.name)
+        refused.clear()
+    if waiting:
+        _add(workspace, draft, waiting, refused)
+        st.rerun()
+    for refusal in refused[:REFUSALS_SHOWN]:
+        st.error(plain(refusal), icon=":material/error:")
+    if more := len(refused[REFUSALS_SHOWN:]):
+        st.caption(f"And {more:,} more.")
+
+
+def _add(workspace: Workspace, draft: Draft, waiting: list[Source], refused: list[str]) -> None:
+    total = len(waiting)
     with progress_bar() as progress:
-        for done, source in enumerate(sorted(sources, key=lambda source: source.name)):
-            progress(done / len(sources), f"Looking at {source.name}")
+        while waiting:
+            progress(1 - len(waiting) / total, f"Looking at {waiting[0].name}")
+            source = waiting.pop(0)
             try:
                 draft, _ = standards.add(Outcome(workspace, draft), source.read(), source.name)
-            except BadPhotoError as error:
+            except LabeltoolError as error:
                 refused.append(f"{source.name} is not used. {error}")
             drafting.keep(workspace, draft)
-    st.rerun()
 
 
 def _offer_to_remove(workspace: Workspace, draft: Draft) -> None:
