@@ -60,7 +60,7 @@ def doubts(outcome: Outcome) -> list[str]:
     """Signs that a standard has the wrong level, would teach the row a sample's own colour, or would upset a lot."""
     if not outcome.draft.standards_in_use:
         return []
-    return [*_disagreements(outcome), *_tinted(outcome), *_printed_lots(outcome)]
+    return [*_disagreements(outcome), *_strays(outcome), *_tinted(outcome), *_printed_lots(outcome)]
 
 
 def is_tinted(outcome: Outcome, blank: str | None) -> bool:
@@ -77,6 +77,19 @@ def _disagreements(outcome: Outcome) -> Iterator[str]:
                 yield (
                     f"{one.title} and {other.title} are both given as {name} {outcome.draft.name_of(level)}, "
                     "but differ much in colour. Check their levels under Standards, or remove one."
+                )
+
+
+def _strays(outcome: Outcome) -> Iterator[str]:
+    """Real pads lie up to about 30 from their printed swatch."""
+    for pad, row in outcome.printed.items():
+        for level in (level for level in outcome.wet[pad] if level in row):
+            gaps = {other: apart(outcome.rows[pad][level], colour) for other, colour in row.items()}
+            if gaps[level] > 2 * UNLIKE and (nearest := min(gaps, key=gaps.__getitem__)) != level:
+                said, likelier = map(outcome.draft.name_of, (level, nearest))
+                yield (
+                    f"{outcome.wet[pad][level][0].title} is given as {outcome.draft.pads[pad]} {said}, "
+                    f"but looks far more like {likelier}. Check its level under Standards."
                 )
 
 

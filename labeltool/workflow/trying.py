@@ -28,7 +28,7 @@ REMEDIES = {
     "Strip not found": f"Lay the strip flat and straight, in its usual place. {_REFRAME}",
     "Glare": "Tilt the strip or the lamp. If there is no glare, draw the box further inside the pad's edges.",
     "Colour patches look wrong": "Under Pads, keep only patches that look the same in every photo.",
-    "Pad missing": "If the pad is there, its colour is far from its row. Add standards, or move its box under Pads.",
+    "Pad missing": f"The pad looks like the bare strip. Check that it is there and wetted. {_REFRAME}",
     "Pad covered": f"Keep fingers and paper off the strip. {_REFRAME}",
     "Pad patchy or out of place": "Under Pads, draw the box further inside the pad's edges.",
     "Blank patchy or out of place": "Under Pads, draw the blank smaller, in the middle of its wetted area.",

@@ -137,6 +137,13 @@ def test_photos_of_one_level_are_combined_and_a_stray_one_is_pointed_out(lab):
         set_up.save_draft(lab, outcome)
 
 
+def test_a_standard_that_looks_like_a_far_level_is_pointed_out(lab):
+    photo = strip_photo(0, lot_shift=1, SG="1.030")
+    assert standards.doubts(with_standard(start(lab), photo, {SG: "1.030"})) == []
+    (doubt,) = standards.doubts(with_standard(start(lab), photo, {SG: "1.005"}))
+    assert "given as SG 1.005, but looks far more like 1.030" in doubt
+
+
 def test_a_photo_that_fails_a_check_is_no_standard(lab):
     with pytest.raises(BadPhotoError, match="too dark"):
         standards.add(start(lab), encode_png(decode(lab.reference) // 8), "dark.png")

@@ -62,7 +62,7 @@ def _edit(outcome: Outcome, draft: Draft, pad: str, level: str, label: str) -> D
         return now.but(values=now.values | {level: text})
 
     workspace, before, value = outcome.workspace, outcome.typed_value(level), outcome.number_of(level)
-    hint = "Value" if value is None else written(value)
+    hint = "Value" if value is None else f"Value {written(value)}"
     typed = ask_text(workspace, label, before, with_value, key=f"{draft.uid} {level} value", hint=hint)
     if before and value is None:
         st.caption(":red[Not a number]")

@@ -45,7 +45,7 @@ def _explain(draft: Draft, *, has_rows: bool) -> None:
         + (
             "Their wet colours take the place of the printed ones. You can skip this step."
             if has_rows
-            else "Cover both the normal range and what lies outside it."
+            else "Include levels outside the normal range. Then tick the normal ones, below the photos."
         )
     )
     has_blank = any(spot.tool == BLANK for spot in draft.boxes)
