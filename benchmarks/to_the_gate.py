@@ -69,16 +69,16 @@ class Run:
 
     def from_the_bins(self, step: str) -> pd.DataFrame:
         left = self.pool.drop(self.labelled)
-        return pd.concat([left[left.label == label].head(_asked_for(step, word)) for label, word in WORDS.items()])
+        return pd.concat([left[left.label == label].head(asked_for(step, word)) for label, word in WORDS.items()])
 
     def from_the_queue(self, step: str) -> pd.DataFrame:
         """As many as would do if all were of the verdict that is lacking, so that none is given in vain."""
-        count = max(2, *(_asked_for(step, word) for word in WORDS.values()))
+        count = max(2, *(asked_for(step, word) for word in WORDS.values()))
         files = pd.read_csv(io.StringIO(self.command("queue", "--count", count))).file
         return self.pool.loc[[self.pool.index[self.pool.file == file][0] for file in files]]
 
 
-def _asked_for(step: str, word: str) -> int:
+def asked_for(step: str, word: str) -> int:
     if step.startswith("Blocked"):
         return WHEN_BLOCKED if re.search(rf"[Ll]abel more (good and )?{word}", step) else 0
     found = re.search(rf"(\d+) (more )?{word} part", step)

@@ -8,6 +8,8 @@ from scipy.special import expit
 NARROWEST_BAND = (0.3, 0.7)
 PLAINLY_NORMAL = 0.01
 """A score under this is never made unsure just to be on the safe side."""
+HALF_A_MISS = 0.5
+"""So many expected misses are always allowed. With few abnormals, the band would otherwise sink below every normal."""
 SLOPE_DOUBT = 0.5
 """The spread of the slope's logarithm before any label, so that a handful of labels cannot move it far."""
 
@@ -34,7 +36,7 @@ def unsure_band(
     of the normals, which shrinks once the abnormals are enough to allow two misses.
     """
     scores = np.sort(expit(logits))
-    expected = scores[scores.cumsum() > miss_rate * scores.sum()][:1]
+    expected = scores[scores.cumsum() > max(miss_rate * scores.sum(), HALF_A_MISS)][:1]
     allowed = int(miss_rate * abnormal.sum())
     counted = np.sort(expit(logits[abnormal]))[allowed : allowed + bool(allowed)]
     edges = [NARROWEST_BAND[0], *expected, *counted]

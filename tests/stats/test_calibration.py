@@ -45,3 +45,8 @@ def test_the_spare_share_of_normals_shrinks_as_abnormals_are_labelled_and_spares
     near = np.linspace(-5, -3, 100)
     assert [unsure_normals(near, count) for count in (20, 40, 120)] == [0.3, 0.3, 0.1]
     assert unsure_normals(near - 3, 20) == 0
+
+
+def test_labels_that_are_all_normal_leave_most_normals_under_the_band():
+    logits = np.linspace(-6, -2, 20)
+    assert (expit(logits) < unsure_band(logits, np.zeros(20, bool), 0.05)[0]).mean() > 0.8
