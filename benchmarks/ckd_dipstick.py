@@ -1,8 +1,11 @@
-"""Read the printed swatches of real urine-strip charts as if they were pads: `python -m benchmarks.ckd_dipstick`.
+"""Read real urine strips' charts, and find their pads: `python -m benchmarks.ckd_dipstick`.
 
-The profile comes from one photo. Five rows of its chart are the constant patches and the other five rows' swatches are
+The printed swatches are read as if they were pads, with a profile from one photo. Five rows of its chart are the constant patches and the other five rows' swatches are
 the pads, and then the two swap. The other photos are read at all quarter turns in rotation, and one that is not
 located counts as wrong. A photo with a problem is scored like any other.
+
+The real pads are then boxed, as roughly as by mouse, on each of several photos in turn. In every other photo, a pad is
+right if the centre of what is read lies inside the source's box. A strip that is not found counts as wrong.
 """
 
 import argparse
@@ -22,6 +25,7 @@ from labeltool.learning.networks import build, score
 from labeltool.profiles import Box, Level, Pad, Profile
 from labeltool.recipes import default_recipe
 from labeltool.records import Rgb
+from labeltool.vision import geometry
 from labeltool.vision.decode import decode, encode_png
 from labeltool.vision.prepare import Preparer
 
@@ -29,6 +33,9 @@ REFERENCE = "dip_013"
 ROWS = ("urobilinogen", "glucose", "bilirubin", "ketones", "sg", "blood", "ph", "protein", "nitrite", "leukocytes")
 NORMAL = {"urobilinogen": (0, 1), "sg": (0, 1, 2, 3), "ph": (0, 1, 2, 3, 4), "protein": (0, 1)}
 """Positions in a row that count as normal here. In the other rows, only the first does."""
+STRIP_REFERENCES = ("dip_002", "dip_023", "dip_046", "dip_065", "dip_085", "dip_104", "dip_124")
+"""Spread evenly through the set."""
+CENTRES_TARGET = 0.98
 TARGETS = {"exact": 0.93, "within_one": 0.995}
 
 
@@ -52,6 +59,31 @@ def measure(data: Path, *, reference: str = REFERENCE, half: Sequence[str] = ROW
         "one white patch": [(swatches, [_blank_paper(swatches)])],
     }
     return {name: _figures(reference_file.read_bytes(), photos, runs) for name, runs in splits.items()}
+
+
+def measure_centres(data: Path, reference: str, *, every: int = 1) -> dict[str, float]:
+    """Shares of pads read inside the source's boxes, and of photos whose strip is found and that have a problem."""
+    folder, rng = data / "ckd-dipstick", np.random.default_rng(int(reference[-3:]))
+    boxes = {name: by_mouse(box, rng) for name, box in read_pads(folder, reference).items()}
+    reference_file = folder / "images" / f"{reference}.jpg"
+    preparer = Preparer(strip_profile(data, reference, boxes), reference_file.read_bytes())
+    inside, found, flagged = [], [], []
+    for path in sorted(set((folder / "images").glob("*.jpg")) - {reference_file})[::every]:
+        seen, size = preparer.prepare(path.read_bytes()), geometry.size_of(decode(path.read_bytes()))
+        centres = {row: np.mean(each.corners, axis=0) * size for row, each in zip(ROWS, seen.regions, strict=False)}
+        for row, (x, y, width, height) in read_pads(folder, path.stem).items():
+            inside.append(row in centres and bool(geometry.inside(centres[row] - (x, y), (width, height))))
+        found.append(bool(seen.regions))
+        flagged.append(seen.problem is not None)
+    return {"inside": float(np.mean(inside)), "found": float(np.mean(found)), "flagged": float(np.mean(flagged))}
+
+
+def by_mouse(box: Box, rng: np.random.Generator) -> Box:
+    """Up to an eighth of the pad off centre, and from 60% to 115% of its size."""
+    corner, extent = np.reshape(box, (2, 2))
+    drawn = extent * rng.uniform(0.6, 1.15, 2)
+    x, y = np.rint(corner + extent * rng.uniform(3 / 8, 5 / 8, 2) - drawn / 2).astype(int).tolist()
+    return x, y, round(drawn[0]), round(drawn[1])
 
 
 def read_swatches(folder: Path, photo: str) -> list[Swatch]:
@@ -174,12 +206,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--reference", default=REFERENCE, help="the photo to set up from")
     parser.add_argument("--half", nargs=5, choices=ROWS, default=ROWS[::2], metavar="ROW", help="one half of the chart")
+    parser.add_argument("--strips", nargs="+", default=STRIP_REFERENCES, metavar="PHOTO", help="to box the pads on")
     options = parser.parse_args()
     if not os.environ.get("LABELTOOL_DATA"):
         raise SystemExit("Set LABELTOOL_DATA to the folder that holds ckd-dipstick.")
-    results = measure(Path(os.environ["LABELTOOL_DATA"]), reference=options.reference, half=options.half)
-    print(f"{'Patches':16}{'Exact':>12}{'Within one':>12}{'Located':>12}{'Flagged':>12}")
-    for name, figures in (results | {"target": TARGETS}).items():
+    data = Path(os.environ["LABELTOOL_DATA"])
+    results = measure(data, reference=options.reference, half=options.half)
+    _print(("Patches", "Exact", "Within one", "Located", "Flagged"), results | {"target": TARGETS})
+    centres = {reference: measure_centres(data, reference) for reference in options.strips}
+    _print(("Pads boxed on", "Inside", "Found", "Flagged"), centres | {"target": {"inside": CENTRES_TARGET}})
+
+
+def _print(heads: Sequence[str], rows: Mapping[str, Mapping[str, float]]) -> None:
+    print(f"{heads[0]:16}" + "".join(f"{head:>12}" for head in heads[1:]))
+    for name, figures in rows.items():
         print(f"{name:16}" + "".join(f"{share:12.2%}" for share in figures.values()))
 
 

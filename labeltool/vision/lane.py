@@ -17,6 +17,8 @@ WIDTH = 12
 
 _IN_LINE = 0.4
 """How far from their line the boxes of a strip's pads may lie, as a share of a box."""
+_LONGEST = 60
+"""In boxes. No strip is longer, and the search would be slow."""
 _HALF_EDGE = 4.0
 """The slope, in CIELAB units a pixel, that counts as half an edge. Faint and bold edges then count much alike."""
 _HEADROOM = 1.4
@@ -38,7 +40,8 @@ class Lane:
         middle = centres.mean(axis=0)
         directions = np.linalg.svd(centres - middle)[2][:1] if len(pads) > 1 else np.eye(2)[::-1]
         lanes = [cls(_frame(middle, direction, side)) for direction in directions]
-        if len(pads) > 1 and np.abs(lanes[0].points(centres)[:, 0]).max() > _IN_LINE * WIDTH:
+        across, along = np.abs(lanes[0].points(centres)).max(axis=0) / WIDTH
+        if across > _IN_LINE or along > _LONGEST / 2:
             return None
         return max((lane._fitted(reference, centres) for lane in lanes), key=lambda lane: lane._runs_on(reference))
 

@@ -7,7 +7,7 @@ clearly better than any that would read other things as its pads.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 from math import ceil, cos, sin
 
 import cv2
@@ -32,8 +32,8 @@ _HALF = 3 * WIDTH // 4
 """Half the width of what is matched: the strip, and a little beside it."""
 _BEYOND = 2 * WIDTH
 """How far past the first and last pads edges are matched. The tip and the handle tell one pad from the next."""
-_ENDS = np.array([1.4, 2.8]) * WIDTH
-"""How far past them colours are compared: about where further pads would lie."""
+_PITCH = 1.4 * WIDTH
+"""From one pad to the next, on most strips."""
 _ELSEWHERE = 3 * WIDTH // 4
 """A strip this far off would have other things read as its pads."""
 
@@ -46,6 +46,7 @@ _ALIKE, _UNMOVED = 0.35, 0.85
 """Correlations with the reference's edges: the least for a strip, and one that needs no search."""
 _LEAD = 0.1
 """The least lead over any other place, as a share of the lead that the strip has in the reference."""
+_WIDE_LEAD = 0.2
 _IN_SLOT = 0.1 * np.exp(-((_ACROSS / (WIDTH / 2)) ** 2))
 """A head start for staying in line. There is none for staying put lengthways, which would favour the wrong pad."""
 
@@ -90,7 +91,8 @@ class StripFinder:
         self.lane = lane
         along = lane.points(geometry.quads_of(pad.box for pad in pads).mean(axis=1))[:, 1]
         self._length = WIDTH * ceil((np.abs(along).max() + _BEYOND) / WIDTH)
-        furthest = self._length + WIDTH
+        places = [*along, *_places_around(along)]
+        furthest = max(self._length, np.abs(places).max() + WIDTH / 2)
         self._view = (_REACH + _HALF + ceil(furthest * _TURN), 2 * _REACH + ceil(furthest * max(_STRETCHES)))
         self.rows = np.rint(along).astype(int) + self._length
         """Where each pad lies along a sighting."""
@@ -102,11 +104,10 @@ class StripFinder:
         template = self._edges - self._edges.mean(axis=(0, 1))
         self._pieces = np.split(template / (2 * (template**2).sum(axis=(0, 1)) + 1), 2 * self._length // WIDTH)
         lab = lane.view(reference, np.eye(3), self._view)
-        places = [*along, *(along.min() - _ENDS), *(along.max() + _ENDS)]
-        charts = [[lab_of(np.array(level.rgb)) for level in pad.levels] for pad in pads] + [[]] * (2 * len(_ENDS))
+        charts = [[lab_of(np.array(level.rgb)) for level in pad.levels] for pad in pads] + [[]] * len(places)
         self._colours = [
             (float(place), np.vstack([colour_at(lab, round(place) + self._view[1]), *chart]))
-            for place, chart in zip(places, charts, strict=True)
+            for place, chart in zip(places, charts, strict=False)
         ]
         self._scenery = np.ascontiguousarray(edges_of(lab)[..., 1])
         own = _best_of(self._fits(self._edge_maps(lab) + self._colour_maps(lab)))
@@ -124,9 +125,7 @@ class StripFinder:
         fits = self._fits(edges + self._colour_maps(lab), self._printed)
         best = max(fits, key=lambda fit: fit.score)
         seen = self._sight(rgb, homography, best.move, gain)
-        is_clear = abs(best.shift[0]) <= _REACH and _lead(_best_of(fits), best.shift) >= self._least_lead
-        on_pads = slice(self.rows.min() - 3 * WIDTH // 4, self.rows.max() + 3 * WIDTH // 4)
-        if not is_clear or self._likeness(seen, on_pads)[1] < _ALIKE or self._is_reversed(lab, best):
+        if not (self._is_clear(fits, best) and self._is_alike(seen)) or self._is_reversed(lab, best):
             return None
         is_near = max(map(abs, best.shift)) < _ELSEWHERE
         return seen if is_near or (self._edges_agree(edges, best) and not self._was_there(lab, best.shift)) else None
@@ -140,6 +139,16 @@ class StripFinder:
         ours, theirs = (each[rows].reshape(-1, 2) for each in (self._edges, edges_of(seen.lab)))
         ours, theirs = ours - ours.mean(axis=0), theirs - theirs.mean(axis=0)
         return np.asarray((ours * theirs).mean(axis=0) / (ours.std(axis=0) * theirs.std(axis=0) + 1e-4))
+
+    def _is_clear(self, fits: Sequence[_Fit], best: _Fit) -> bool:
+        """One or two pads are easily mistaken for others on their strip, so they need a wide lead to move along it."""
+        along = abs(best.shift[0])
+        least = _WIDE_LEAD if len(self.rows) < 3 and along >= _ELSEWHERE else self._least_lead
+        return along <= _REACH and _lead(_best_of(fits), best.shift) >= least
+
+    def _is_alike(self, seen: Sighting) -> bool:
+        along, across = self._likeness(seen, slice(self.rows.min() - _HALF, self.rows.max() + _HALF))
+        return bool(across >= _ALIKE and (len(self.rows) > 2 or along >= 2 * _ALIKE))
 
     def _has_same_ends(self, lab: Map) -> bool:
         ends = self._colours[len(self.rows) :]
@@ -194,7 +203,7 @@ class StripFinder:
         ]
 
     def _colour_maps(self, lab: Map) -> Maps:
-        """How near each colour is to any that a pad can take, or to what the reference shows past the strip's ends."""
+        """How near each colour is to any that a pad can take, or to what the reference shows around the pads."""
         flat = lab.reshape(-1, 3)
         squares, maps = np.einsum("pc,pc->p", flat, flat), []
         for place, colours in self._colours:
@@ -203,6 +212,13 @@ class StripFinder:
             near = np.exp(gaps / (-2 * _COLOUR_SPREAD**2)).reshape(lab.shape[:2])
             maps.append((place, cv2.blur(near, (WIDTH // 2,) * 2) / max(len(self.rows), 10)))
         return maps
+
+
+def _places_around(along: Floats) -> list[float]:
+    """Where further pads would lie, between and past those that have boxes. The fewer those, the more are needed."""
+    steps = _PITCH * np.arange(1, 3 if len(along) >= MANY else 5)
+    between = (np.linspace(a, b, round((b - a) / _PITCH) + 1)[1:-1] for a, b in pairwise(np.sort(along)))
+    return np.concatenate([along.min() - steps, *between, along.max() + steps]).tolist()
 
 
 def _best_of(fits: Sequence[_Fit]) -> Map:
