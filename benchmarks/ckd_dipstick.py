@@ -1,8 +1,8 @@
 """Read real urine strips' charts, and find their pads: `python -m benchmarks.ckd_dipstick`.
 
-The printed swatches are read as if they were pads, with a profile from one photo. Five rows of its chart are the constant patches and the other five rows' swatches are
-the pads, and then the two swap. The other photos are read at all quarter turns in rotation, and one that is not
-located counts as wrong. A photo with a problem is scored like any other.
+The printed swatches are read as if they were pads, with a profile from one photo. Five rows of its chart are the
+constant patches and the other five rows' swatches are the pads, and then the two swap. The other photos are read at all
+quarter turns in rotation, and one that is not located counts as wrong. A photo with a problem is scored like any other.
 
 The real pads are then boxed, as roughly as by mouse, on each of several photos in turn. In every other photo, a pad is
 right if the centre of what is read lies inside the source's box. A strip that is not found counts as wrong.

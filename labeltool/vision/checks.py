@@ -32,7 +32,7 @@ MISSING = "The {} pad looks blank or missing. Check the cartridge and capture ag
 UNEVEN = "The {} pad is patchy or out of place. Seat the cartridge, clear the view and capture again."
 GLARE = "Glare on the {} pad. Tilt the cartridge or the lamp and capture again."
 GLARE_SOMEWHERE = "Glare on a pad. Tilt the cartridge or the lamp and capture again."
-NO_STRIP = "The strip was not found. Lay it flat and straight, where it lay at set-up, and capture again."
+NO_STRIP = "The strip was not found. Lay it flat and uncovered, as it lay at set-up, and capture again."
 GLARE_ON_BLANK = "Glare on the blank. Tilt the cartridge or the lamp and capture again."
 UNEVEN_BLANK = "The blank is patchy or out of place. Check that it is wetted and in its place, and capture again."
 NO_PART = "No part was found. Put one part on a plain background that contrasts with it."
@@ -184,10 +184,10 @@ def check_blank(tile: Rgb) -> str | None:
 def _is_glared(tile: Rgb, palest: int) -> bool:
     low, middle, spot = np.percentile(cv2.blur(_floor(tile), (5, 5)), (15, 50, 96))
     # A spot may fill most of the tile, but if the chart has colours as pale, the rest may just be dark specks.
-    base = low if spot > max(palest + 20, low + 32) else middle
+    base = low if spot > max(palest + 20, low + 40) else middle
     # The grain of a pad that is nearly white burns out here and there, and its colour is none the worse.
     burnt = spot > _CLIPPED + 1 and palest < _CLIPPED - 4 and not spot - 20 < middle < _CLIPPED
-    return bool(burnt or spot - base > max(20, 0.35 * (255 - base)))
+    return bool(burnt or spot - base > max(28, 0.35 * (255 - base)))
 
 
 def _is_patchy(tile: Rgb) -> bool:

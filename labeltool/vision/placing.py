@@ -56,8 +56,13 @@ class Strip:
         self._carried = np.abs(self._centres[:, 0]) < WIDTH
         self._length = _pad_length(own, self._rows)
         self._sides = _side_edges(own, self._rows)
+        between = np.maximum(*(_side_edges(own, self._rows + way * (self._length // 2 + 3)) for way in (-1, 1)))
+        self._has_sides = np.minimum(self._sides, between) > 1.5 * _FAINT
+        """Whether the strip itself stands out beside each pad. A pad's own sides fade as it pales."""
         least = np.array([self._bare_below(own, index) for index in range(len(self._pads))])
-        self._least = np.minimum(least, 0.8 * self._traces(own, self._rows))
+        traces = 0.8 * self._traces(own, self._rows)
+        self._least = np.minimum(least, traces)
+        self._outline = np.minimum(_BARE, traces[:, 0] if len(self._pads) >= MANY else _BARE)
 
     @classmethod
     def of(cls, profile: Profile, reference: Rgb, boxes: Quads) -> Self | None:
@@ -76,7 +81,7 @@ class Strip:
             return None
         homography, count = pose.homography @ seen.motion, len(self._pads)
         nudges = np.zeros_like(self._centres)
-        nudges[:count] = [self._to_centre(seen.lab, index) for index in range(count)]
+        nudges[:count] = self._to_centres(seen.lab)
         if len(nudges) > count and self._carried[-1]:
             nudges[-1] = self._to_blank(rgb, homography, gain)
         on_strip = self._lane.points(self._boxes) + nudges[:, None]
@@ -86,19 +91,17 @@ class Strip:
         moved[count:] |= nudges[count:].any(axis=1)
         rows = self._rows + np.rint(nudges[:count, 1]).astype(int)
         traces = self._traces(seen.lab, rows)
-        outlined = np.pad(traces[:, 0] > _BARE, (0, len(boxes) - count))
+        outlined = np.pad(traces[:, 0] >= self._outline, (0, len(boxes) - count))
         problem = self._covered(seen.lab, rows) or self._missing(traces)
         return Placed(np.where(moved[:, None, None], boxes, on_card), moved, outlined, problem)
 
-    def _to_centre(self, lab: Map, index: int) -> Floats:
-        """From a box's centre to midway between its pad's edges. What is read never leaves the box."""
-        row, middle = self._rows[index], lab.shape[1] // 2
-        lengthways = edges_of(lab)[row - 3 : row + 3, :, 0].mean(axis=0)
-        across = _midway(lengthways, middle, WIDTH, 2)
-        along = _midway(_crossing(lab), row, self._length, 3)
-        centre = self._centres[index] + (middle, len(lab) // 2)
-        nudge = np.nan_to_num((across, along) - centre)
-        return np.asarray(nudge.clip(-self._leeway[index], self._leeway[index]))
+    def _to_centres(self, lab: Map) -> Floats:
+        """From each box's centre to midway between its pad's edges. What is read never leaves the box."""
+        middle, lengthways, crossing = lab.shape[1] // 2, edges_of(lab)[..., 0], _crossing(lab)
+        across = [_midway(lengthways[row - 3 : row + 3].mean(axis=0), middle, WIDTH, 2) for row in self._rows]
+        along = _evenly(np.array([_midway(crossing, row, self._length, 3) for row in self._rows]), self._rows)
+        centres, leeway = np.add(self._centres[: len(along)], (middle, len(lab) // 2)), self._leeway[: len(along)]
+        return np.asarray(np.nan_to_num(np.column_stack([across, along]) - centres).clip(-leeway, leeway))
 
     def _to_blank(self, rgb: Rgb, homography: Floats, gain: Floats | float) -> Floats:
         across, along = self._centres[-1]
@@ -123,15 +126,15 @@ class Strip:
         row, levels = self._rows[index], self._pads[index].levels
         colours = np.array([colour_at(own, row), *(lab_of(np.array(level.rgb, float)) for level in levels)])
         palest = np.linalg.norm(colours[:, None] - self._backing(own, row), axis=2).min(axis=1)
-        if levels and palest.min() > _TINTED:
+        if levels and palest[0] > _TINTED and palest[1:].min() > 2 * _TINTED:
             return 1.5 * _BARE, _FAINT
         may_vanish = palest[1:].min() < _BARE if levels else len(self._pads) < MANY
-        return (0, 0) if may_vanish else (_BARE / 2, _FAINT / 2)
+        return (0, 0) if may_vanish else (_BARE / 2, _FAINT * (0.8 if palest.min() > _TINTED else 0.5))
 
     def _covered(self, lab: Map, rows: NDArray[np.intp]) -> str | None:
         """A finger hides both sides of the strip."""
         kept = _side_edges(lab, rows) / self._sides
-        hidden = (self._sides > 2 * _FAINT) & (kept < 0.4 * min(1, float(np.median(kept))))
+        hidden = self._has_sides & (kept < 0.4 * min(1, float(np.median(kept))))
         return checks.COVERED.format(self._pads[hidden.argmax()].name) if hidden.any() else None
 
     def _missing(self, traces: Floats) -> str | None:
@@ -162,11 +165,26 @@ def _crossing(lab: Map) -> Map:
     return np.asarray(edges_of(lab)[:, middle - 3 : middle + 3, 1].mean(axis=1))
 
 
+def _evenly(found: Floats, rows: NDArray[np.intp]) -> Floats:
+    """A dipstick's pads are evenly spaced, so the clear ones place the faint. `rows` are where their boxes lie."""
+    known = np.isfinite(found)
+    if known.sum() < MANY:
+        return found
+    steps = rows.argsort().argsort()
+    first, second = np.triu_indices(known.sum(), 1)
+    pitch = np.median((found[known][first] - found[known][second]) / (steps[known][first] - steps[known][second]))
+    even = pitch * steps + np.nanmedian(found - pitch * steps)
+    return np.asarray(
+        even if np.abs(even - rows).max() < WIDTH / 3 and np.nanmedian(np.abs(even - found)) < 1 else found
+    )
+
+
 def _pad_length(lab: Map, rows: NDArray[np.intp]) -> int:
-    """From the pads' ends. Most pads are about square."""
+    """From the pads' ends. Most pads are about square, with a gap before the next."""
     crossing = _crossing(lab)
     clarity = np.array([sum(_pairs(crossing, row, size, 2).max() for row in rows) for size in _LENGTHS.tolist()])
-    return int(_LENGTHS[np.argmax(clarity / (1 + np.log(_LENGTHS / WIDTH) ** 2))])
+    fits = 0.8 * np.median(np.diff(np.sort(rows))) >= _LENGTHS if len(rows) > 1 else True
+    return int(_LENGTHS[np.argmax(fits * clarity / (1 + 2 * np.log(_LENGTHS / WIDTH) ** 2))])
 
 
 def _side_edges(lab: Map, rows: NDArray[np.intp]) -> Floats:

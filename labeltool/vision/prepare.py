@@ -118,6 +118,14 @@ class _Light:
         colours = self.correction.apply(tile.reshape(-1, 3) / (255 * self.shades[index]))
         return np.rint(255 * colours.clip(0, 1)).astype(np.uint8).reshape(tile.shape)
 
+    def gain_at(self, pale: Floats) -> Floats:
+        """A plain gain that corrects this colour, short of burning it out. Dark patches alone would overshoot."""
+        if self.correction is None:
+            return np.ones(3)
+        seen = pale.clip(25) / 255
+        true = self.correction.apply(seen[None])[0].clip(0.1)
+        return np.asarray(true / max(true.max(), 1) / seen)
+
 
 class _Scene:
     """All that is known from the reference photo."""
@@ -181,7 +189,8 @@ class _Scene:
     def _place(self, rgb: Rgb, pose: Pose, light: _Light) -> Placed | None:
         if self._strip is None:
             return Placed.on_card(pose.place(self._wetted))
-        return self._strip.place(rgb, pose, light.correction.gain if light.correction else 1)
+        around = geometry.cut_all(rgb, geometry.scaled(pose.place(self._pads), 4), 12)
+        return self._strip.place(rgb, pose, light.gain_at(np.percentile(around, 90, axis=(0, 1, 2))))
 
     def _prepare_pads(self, rgb: Rgb, pose: Pose, light: _Light, placed: Placed, problem: str | None) -> Prepared:
         pads, boxes = self._profile.pads, placed.boxes
