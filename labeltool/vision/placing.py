@@ -151,8 +151,7 @@ def _evenest(lab: Map, shifts: NDArray[np.intp], half: Floats) -> Floats:
     size = tuple(np.rint(2 * half + 1).astype(int).clip(2, WIDTH).tolist())
     colours, core = cv2.blur(lab, size)[y, x], cv2.blur(lab, (3, 3))[y, x]
     spreads = np.sqrt((cv2.blur(lab * lab, size)[y, x] - colours**2).sum(axis=1).clip(_EVEN**2))
-    column = lab[:, lab.shape[1] // 2]
-    is_white = np.linalg.norm(core - column[column[:, 0].argmax()], axis=1) < _TINTED
+    is_white = np.linalg.norm(core - core[core[:, 0].argmax()], axis=1) < _TINTED
     is_tinted = ~is_white & (core[:, 0] > _DARK) & (spreads < 3 * _EVEN)
     allowed = is_tinted if is_tinted.any() else core[:, 0] > _DARK
     costs = spreads + 0.2 * np.linalg.norm(shifts, axis=1)
