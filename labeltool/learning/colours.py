@@ -31,6 +31,11 @@ def squared_distances(points: Tensor, others: Tensor) -> Tensor:
     return (lengths - 2 * points @ others.transpose(-1, -2)).clamp(min=0)
 
 
+def nearest_distance(points: Tensor, others: Tensor) -> Tensor:
+    """From each of (..., n, d) points to the nearest of (..., m, d) others."""
+    return (squared_distances(points, others).amin(-1) + 1e-6).sqrt()
+
+
 def spread_out(points: Tensor, count: int, slack: Tensor | float = 1.0) -> Tensor:
     """The indices of `count` of the (n, d) points, each the farthest from those before it. Too few points repeat.
 

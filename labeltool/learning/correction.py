@@ -32,14 +32,17 @@ class Correction(nn.Module):
     covariance: Tensor
     belief: Tensor
 
-    def __init__(self, pads: int, reaches: Sequence[float], sizes: Sequence[float], noises: Sequence[float]) -> None:
+    def __init__(
+        self, pads: int, traits: int, reaches: Sequence[float], sizes: Sequence[float], noises: Sequence[float]
+    ) -> None:
+        """A colour has three traits, or six with its blank's."""
         super().__init__()
         size, noise, _ = torch.tensor(list(product(sizes, noises, reaches))).T.reshape(3, -1, 1, 1)
         cautious = ((size == size.min()) & (noise == noise.min())).squeeze(-1)
         self.register_buffer("reaches", torch.tensor(reaches).reshape(-1, 1, 1, 1))
         self.register_buffer("size", size.clone())
         self.register_buffer("noise", noise.clone())
-        self.register_buffer("anchors", torch.zeros(pads, ANCHORS, 3))
+        self.register_buffer("anchors", torch.zeros(pads, ANCHORS, traits))
         self.register_buffer("whiten", torch.zeros(len(reaches), pads, ANCHORS, ANCHORS))
         self.register_buffer("weights", torch.zeros(len(size), pads, ANCHORS))
         self.register_buffer("covariance", torch.zeros(len(size), pads, ANCHORS, ANCHORS))
@@ -62,7 +65,7 @@ class Correction(nn.Module):
         families: Tensor,
         on_sweep: Callable[[float], None],
     ) -> Posterior:
-        """Learn from (pads, N, 3) colours."""
+        """Learn from (pads, N, traits) colours."""
         self.anchors.copy_(torch.stack([row[spread_out(row, ANCHORS)] for row in colours]))
         identity = torch.eye(ANCHORS, dtype=colours.dtype)
         lower = torch.linalg.cholesky(self._likeness(self.anchors) + JITTER * identity)

@@ -7,8 +7,12 @@ from labeltool.learning.chart import FAR, Chart
 
 SLACK = 15.0
 """A level's swatch may be this much further from the pad than the nearest swatch is, in CIELAB units."""
-MOST_SLACK = 45.0
-"""Levels that people set widen it, up to this."""
+MOST_ADDED = 30.0
+"""Levels that people set widen that by up to this."""
+JUMPY_SLACK = 4.0
+"""The slack on a row with a jump, whatever the labels. Between two levels that look alike there is no compromise."""
+NUDGE = 0.2
+"""A certain verdict moves a position half of this past the boundary, in levels."""
 SURE = 0.2
 """A verdict is beyond doubt when its chance is this far from a half."""
 
@@ -16,7 +20,7 @@ SURE = 0.2
 def agreeing(chart: Chart, position: Tensor, chance: Tensor) -> Tensor:
     """Where the verdict is not that of the nearest level, move the (pads, N) position just into the next level."""
     margin, outwards = chart.margin(position, chart.midpoints)
-    lean = chance - 0.5
+    lean = NUDGE * (chance - 0.5)
     return torch.where(margin * lean < 0, position + outwards * (lean - margin), position)
 
 
@@ -39,7 +43,12 @@ def near(chart: Chart, position: Tensor, chance: Tensor, excess: Tensor, slack: 
     return torch.where((own > slack.squeeze(-1)) & (best != position.round()), best, position)
 
 
-def slack_for(excess: Tensor, levels: Tensor) -> Tensor:
+def slack_for(chart: Chart, added: Tensor | float = 0) -> Tensor:
+    """(pads, 1, 1): how much further from a pad than the nearest swatch that of its level may be."""
+    return torch.where(chart.jumps.any(1).reshape(-1, 1, 1), JUMPY_SLACK, SLACK + added).double()
+
+
+def needed_slack(excess: Tensor, levels: Tensor) -> Tensor:
     """(pads, 1, 1): enough for nine in ten of the (pads, N) levels that were set. The rest are -1."""
     needed = excess.gather(-1, levels.clamp(min=0).unsqueeze(-1)).where(levels.unsqueeze(-1) >= 0, torch.nan)
-    return (SLACK + needed.nanquantile(0.9, 1, keepdim=True, interpolation="lower").nan_to_num()).clamp(max=MOST_SLACK)
+    return needed.nanquantile(0.9, 1, keepdim=True, interpolation="lower").nan_to_num().clamp(max=MOST_ADDED)

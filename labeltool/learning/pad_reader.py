@@ -17,7 +17,7 @@ from labeltool.learning.chart import Placing
 from labeltool.learning.colours import spread_out
 from labeltool.learning.likelihoods import Levels, Verdicts
 from labeltool.learning.limits import find_limits
-from labeltool.learning.naming import excess_distances, slack_for
+from labeltool.learning.naming import excess_distances, needed_slack, slack_for
 from labeltool.learning.network import any_abnormal, batches
 from labeltool.learning.pad_scorer import KNOWN, PadScorer, Seen, chance_of
 from labeltool.learning.propagation import below, folds_of
@@ -73,14 +73,15 @@ class PadReader(PadScorer):
         """Learn the limits and the wet swatches. Returns the pads seen with them, and without their family's labels."""
         colours, blanks, spans, abnormal, families = lessons
         if not self.wet:
-            return (self._see(colours, self._moves(blanks), self.limits),) * 2
+            return (self._see(colours, blanks, self._moves(blanks), self.limits),) * 2
         folds, wrong = folds_of(families), self.settings.wrong_labels
         limits = find_limits(self.chart, spans, abnormal, folds, wrong)
         self.limits.copy_(limits[:, -1:])
         unseen = self.wet.fit(self.chart, colours, blanks, with_sole_normals(self.pads, spans, abnormal), folds)
         moves = self.wet(blanks)
-        self.slack.copy_(slack_for(excess_distances(self.chart, colours, moves), spans.level))
-        return self._see(colours, moves, self.limits), self._see(colours, unseen, limits[:, folds])
+        needed = needed_slack(excess_distances(self.chart, colours, moves), spans.level)
+        self.slack.copy_(slack_for(self.chart, needed))
+        return self._see(colours, blanks, moves, self.limits), self._see(colours, blanks, unseen, limits[:, folds])
 
     def _blamed(self, lessons: Lessons) -> Tensor:
         """(pads, N): the verdict is abnormal, and so is this pad's level or value."""
@@ -102,9 +103,9 @@ class PadReader(PadScorer):
             verdicts = Verdicts(in_range, lessons.abnormal[:, given], self._blamed(lessons)[:, given], wrong)
             placing = Placing(*(part[:, given] for part in seen.placing))
             found = self.positions.fit(
-                seen.colours[:, given], placing, (levels, verdicts), lessons.families[given], on_sweep
+                seen.context[:, given], placing, (levels, verdicts), lessons.families[given], on_sweep
             )
-            guess = self.positions(seen.colours, seen.placing)
+            guess = self.positions(seen.context, seen.placing)
             positions[:] = guess.mix(guess.mean)
             positions[..., given] = torch.stack([found.left_out, found.held_out.mix(found.held_out.mean)])
         return positions
@@ -118,7 +119,7 @@ class PadReader(PadScorer):
         """
         chart = self.chart
         margin, unseen = map(self._margin, positions, views)
-        printed = Seen(chart.swatches, chart(chart.swatches), self.limits)
+        printed = self._see(chart.swatches, lessons.blanks.mean(0), 0 * chart.swatches.unsqueeze(1), self.limits)
         both = zip(margin, self._margin(printed.placing.position, printed), strict=True)
         verdicts = Verdicts(
             in_range=partial(below, 0.0),
@@ -126,7 +127,10 @@ class PadReader(PadScorer):
             singled_out=torch.cat([self._blamed(lessons), chart.printed], 1),
             wrong=self.settings.wrong_labels,
         )
-        colours, start = torch.cat([views[0].colours, chart.swatches], 1), Placing(*(torch.cat(two, 1) for two in both))
+        colours, start = (
+            torch.cat([views[0].context, printed.context], 1),
+            Placing(*(torch.cat(two, 1) for two in both)),
+        )
         guess = self.margins.fit(colours, start, [verdicts], lessons.families, on_sweep).held_out
         return chance_of(guess._replace(mean=guess.mean + unseen.position - margin.position))
 

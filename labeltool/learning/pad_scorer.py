@@ -8,11 +8,11 @@ from pydantic import Field, JsonValue, PositiveFloat
 from torch import Tensor, nn
 
 from labeltool.errors import LabeltoolError
-from labeltool.learning.chart import Chart, Placing
-from labeltool.learning.colours import from_lab, squared_distances
+from labeltool.learning.chart import FAR, Chart, Placing
+from labeltool.learning.colours import from_lab, nearest_distance
 from labeltool.learning.correction import Correction
 from labeltool.learning.light import Light
-from labeltool.learning.naming import SLACK, agreeing, excess_distances, near
+from labeltool.learning.naming import agreeing, excess_distances, near, slack_for
 from labeltool.learning.network import Network, any_abnormal
 from labeltool.learning.propagation import Guess
 from labeltool.learning.tiles import CELLS, Evidence, blank_colour, pad_colours, patch_colours
@@ -50,6 +50,8 @@ class Seen(NamedTuple):
 
     colours: Tensor
     """(pads, N, 3), as they would be if wet pads matched the chart."""
+    context: Tensor
+    """(pads, N, traits): those colours and the blank's, for the corrections."""
     placing: Placing
     limits: Tensor
     """(pads, N or 1, steps): where the normal range ends."""
@@ -81,7 +83,7 @@ class PadScorer(Network):
         self.settings = Settings.model_validate(settings)
         self.pads, shift = profile.pads, self.settings.shift
         self.chart = Chart(self.pads, minds_folds=bool(shift))
-        candidates = (self.settings.reaches, self.settings.sizes, self.settings.noises)
+        candidates = (6 if shift else 3, self.settings.reaches, self.settings.sizes, self.settings.noises)
         self.positions = Correction(len(self.pads), *candidates)
         self.margins = Correction(len(self.pads), *candidates)
         self.light = Light(self.chart.swatches, self.patches) if self.patches else None
@@ -90,7 +92,7 @@ class PadScorer(Network):
         self.register_buffer("known", self.chart.swatches[:, :1].repeat(1, KNOWN, 1))
         self.register_buffer("off_chart", torch.tensor([self.settings.off_chart]).double())
         self.register_buffer("limits", self.chart.midpoints.clone(), persistent=bool(shift))
-        self.register_buffer("slack", torch.full((len(self.pads), 1, 1), SLACK).double(), persistent=bool(shift))
+        self.register_buffer("slack", slack_for(self.chart), persistent=bool(shift))
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
         colours, shares = pad_colours(pixels, self.side)
@@ -99,17 +101,15 @@ class PadScorer(Network):
             colours = self.light(colours, patches)
         blanks = self._blanks(pixels)
         moves = self._moves(blanks)
-        seen = self._see(colours, moves, self.limits)
+        seen = self._see(colours, blanks, moves, self.limits)
         position, chance = self._read(seen)
         position = agreeing(self.chart, position, chance)
-        evidence = self.evidence(chance, shares).sum((1, 2, 3))
-        nearest = (squared_distances(seen.colours, self.known).amin(-1) + 1e-6).sqrt()
-        strangeness = torch.minimum(seen.placing.distance, nearest) / self.off_chart
-        if self.light:
-            strangeness = torch.maximum(strangeness, self.light.strangeness(patches))
         if self.wet:
             position = near(self.chart, position, chance, excess_distances(self.chart, colours, moves), self.slack)
-            strangeness = torch.maximum(strangeness, self.wet.novelty(blanks) / (NEW_BLANK * self.off_chart))
+        evidence = self.evidence(chance, shares).sum((1, 2, 3))
+        strangeness = self._strangeness(colours, blanks, seen, chance)
+        if self.light:
+            strangeness = torch.maximum(strangeness, self.light.strangeness(patches))
         outputs = {
             "logit": any_abnormal(evidence),
             "position": position.T,
@@ -121,9 +121,10 @@ class PadScorer(Network):
     @torch.no_grad()
     def baseline(self, pixels: Tensor) -> Tensor:
         """Each pad in the normal swatch that the model is surest of, as wet in this sample and seen in this light."""
-        moves = self._moves(self._blanks(pixels))
+        blanks = self._blanks(pixels)
+        moves = self._moves(blanks)
         swatches = self.chart.swatches + moves[:, 0]
-        chance = self._read(self._see(swatches, moves, self.limits))[1]
+        chance = self._read(self._see(swatches, blanks, moves, self.limits))[1]
         surest = (chance + self.chart.abnormal).argmin(1).minimum(self.chart.steps.long())
         colours = swatches.take_along_dim(surest[:, None, None], 1)
         if self.light:
@@ -143,15 +144,28 @@ class PadScorer(Network):
         """(pads, N or 1, levels, 3): from each printed swatch to the wet one."""
         return self.wet(blanks) if self.wet else torch.zeros_like(self.chart.swatches).unsqueeze(1)
 
-    def _see(self, colours: Tensor, moves: Tensor, limits: Tensor) -> Seen:
+    def _see(self, colours: Tensor, blanks: Tensor, moves: Tensor, limits: Tensor) -> Seen:
         placing = self.chart(colours, self.chart.swatches.unsqueeze(1) + moves)
-        return Seen(colours - self.chart.colour_at(placing.position, moves), placing, limits)
+        colours = colours - self.chart.colour_at(placing.position, moves)
+        return Seen(colours, self.wet.context(colours, blanks) if self.wet else colours, placing, limits)
 
     def _read(self, seen: Seen) -> tuple[Tensor, Tensor]:
         """Each pad's position and its chance of being abnormal."""
-        guess = self.positions(seen.colours, seen.placing)
+        guess = self.positions(seen.context, seen.placing)
         position = guess.mix(guess.mean)
-        return position, chance_of(self.margins(seen.colours, self._margin(position, seen)))
+        return position, chance_of(self.margins(seen.context, self._margin(position, seen)))
+
+    def _strangeness(self, colours: Tensor, blanks: Tensor, seen: Seen, chance: Tensor) -> Tensor:
+        """Above 1 for a colour far from the row and from all that labels vouch for, or in a sample of a new colour.
+
+        Once a row has moved, a printed swatch still vouches for an abnormal reading, but not for a normal one.
+        """
+        distance = torch.minimum(seen.placing.distance, nearest_distance(seen.colours, self.known))
+        if self.wet:
+            printed = nearest_distance(colours, self.chart.swatches + FAR * (1 - self.chart.abnormal).unsqueeze(-1))
+            distance = torch.where(chance > 0.5, torch.minimum(distance, printed), distance)
+            distance = torch.maximum(distance, self.wet.novelty(blanks) / NEW_BLANK)
+        return distance / self.off_chart
 
     def _margin(self, position: Tensor, seen: Seen) -> Placing:
         """It levels off a swatch from the boundary and fades off the chart, so that a few labels can overrule it."""

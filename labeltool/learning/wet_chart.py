@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from labeltool.learning.chart import COLOUR_NOISE, FAR, Chart
-from labeltool.learning.colours import spread_out, squared_distances
+from labeltool.learning.colours import nearest_distance, spread_out, squared_distances
 from labeltool.learning.propagation import FOLDS
 from labeltool.learning.spans import Spans
 
@@ -32,6 +32,10 @@ MEDIAN_SQUARE = 2.4
 """The median of a squared distance in three dimensions, in variances."""
 MOST_LEFT = 0.5
 """Moving a row must leave no more than this share of its pads' distance from it."""
+SHOWN = 0.4
+"""The share of a change in the blank's colour that is expected to show on a pad, before any label."""
+APART = 0.3
+"""To the corrections, a change in the blank's colour counts this much of the same change in the pad's."""
 BLANKS = 32
 """Labelled blanks kept, to tell what is strange."""
 
@@ -60,7 +64,13 @@ class WetChart(nn.Module):
 
     def novelty(self, blanks: Tensor) -> Tensor:
         """(N,): how far each blank is from those that were labelled."""
-        return self.labelled * (squared_distances(blanks, self.blanks).amin(-1) + 1e-6).sqrt()
+        return self.labelled * nearest_distance(blanks, self.blanks)
+
+    def context(self, colours: Tensor, blanks: Tensor) -> Tensor:
+        """(pads, N, 6): what the corrections tell pads apart by. On a row that has not moved, the tint is guessed."""
+        change = self.labelled * (blanks - self.usual)
+        unmoved = (self.weights.abs().sum((1, 2, 3)) == 0).double().reshape(-1, 1, 1)
+        return torch.cat([colours - SHOWN * unmoved * change, (APART * change).expand_as(colours)], -1)
 
     def fit(self, chart: Chart, colours: Tensor, blanks: Tensor, spans: Spans, folds: Tensor) -> Tensor:
         """Learn from those (pads, N, 3) colours that have a span. Returns each photo's moves, learned without its fold.
@@ -72,21 +82,35 @@ class WetChart(nn.Module):
         self.blanks.copy_(blanks[spread_out(blanks, BLANKS)])
         self.labelled.fill_(1)
         self.weights.zero_()
-        rows, traits = _Rows(chart, colours, spans), self._traits(blanks)
+        rows = _Rows(chart, colours, spans)
+        printed = rows.total_distance(self(blanks))
+        weights = self._alternate(chart, rows, self._traits(blanks), folds)
+        self.weights.copy_(weights[-1])
+        helps = (rows.total_distance(self(blanks)) < MOST_LEFT * printed).reshape(-1, 1, 1, 1)
+        self.weights.mul_(helps)
+        return _moves(self._traits(blanks), weights[folds]) * helps
+
+    def _alternate(self, chart: Chart, rows: "_Rows", traits: Tensor, folds: Tensor) -> Tensor:
+        """Returns weights without each fold in turn, and then from all.
+
+        Each pad is placed among swatches that it did not help to move, so that no guess confirms itself.
+        """
         root = torch.kron(_likeness_root(chart.swatches), torch.tensor([self.sizes]).double().diag_embed())
-        moves, scatter = self(blanks), torch.full((len(colours), 1), self.sizes[0] ** 2)
-        printed = rows.total_distance(moves)
+        expected = SHOWN * torch.eye(4).double()[:, 1:]
+
+        def regress(features: Tensor, gaps: Tensor, trust: Tensor, folds: Tensor) -> Tensor:
+            weights = root @ _regress(features @ root, gaps - traits @ expected, trust, folds)
+            return weights.unflatten(2, self.weights.shape[1:3]) + expected
+
+        turns = folds if len(folds.unique()) > 2 else torch.arange(len(folds)) % FOLDS  # Too few groups to take turns.
+        moves, scatter = 0 * chart.swatches.unsqueeze(1), torch.full((len(root), 1), self.sizes[0] ** 2)
         for _ in range(ROUNDS):
             blend, gaps, missed = rows.place(moves, scatter)
             scatter = missed.nanmedian(1, keepdim=True).values.nan_to_num() / MEDIAN_SQUARE + COLOUR_NOISE**2
             trust = ((TAILS + 3) / (TAILS * scatter + missed)).nan_to_num()
-            features = (blend.unsqueeze(-1) * traits.unsqueeze(-2)).flatten(2) @ root
-            weights = (root @ _regress(features, gaps, trust, folds)).unflatten(2, self.weights.shape[1:3])
-            moves = torch.einsum("nt,npltc->pnlc", traits, weights[folds])
-        self.weights.copy_(weights[-1])
-        helps = (rows.total_distance(self(blanks)) < MOST_LEFT * printed).reshape(-1, 1, 1, 1)
-        self.weights.mul_(helps)
-        return moves * helps
+            features = (blend.unsqueeze(-1) * traits.unsqueeze(-2)).flatten(2)
+            moves = _moves(traits, regress(features, gaps, trust, turns)[turns])
+        return regress(features, gaps, trust, folds)
 
     def _traits(self, blanks: Tensor) -> Tensor:
         return nn.functional.pad(blanks - self.usual, (1, 0), value=1.0)
@@ -125,6 +149,11 @@ class _Rows:
 
     def _squared_distances(self, moves: Tensor) -> Tensor:
         return (self.path.unsqueeze(1) + self.blend.unsqueeze(1) @ moves - self.colours.unsqueeze(2)).square().sum(-1)
+
+
+def _moves(traits: Tensor, weights: Tensor) -> Tensor:
+    """(pads, N, levels, 3), where each photo has weights of its own."""
+    return torch.einsum("nt,npltc->pnlc", traits, weights)
 
 
 def _path(chart: Chart, places: Tensor) -> Tensor:

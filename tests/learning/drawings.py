@@ -73,7 +73,8 @@ def crops(abnormal, normal, seed):
 
 
 def unfitted(profile=THREE_PADS):
-    return build(default_recipe(profile), profile, (32, 32 * len(profile.pads)) if profile.pads else (96, 96))
+    shape = (32 + 4 * bool(profile.blank), 32 * len(profile.pads)) if profile.pads else (96, 96)
+    return build(default_recipe(profile), profile, shape)
 
 
 def fitted(examples, profile=THREE_PADS, seed=0):
