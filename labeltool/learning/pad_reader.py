@@ -137,6 +137,6 @@ class PadReader(PadScorer):
     def _remember(self, lessons: Lessons, seen: Seen) -> None:
         """Keep the colours that a label vouches for. An abnormal verdict says nothing of the pads not to blame."""
         vouched = ~lessons.abnormal | lessons.spans.given | (self._read(seen)[1] > 0.5)
-        for known, swatches, row, kept in zip(self.known, self.chart.swatches, seen.colours, vouched, strict=True):
-            candidates = torch.cat([swatches, row[kept]])
+        for known, swatches, row, kept in zip(self.known, self.chart.swatches, lessons.colours, vouched, strict=True):
+            candidates = row[kept] if self.wet and kept.any() else torch.cat([swatches, row[kept]])
             known.copy_(candidates[spread_out(candidates, KNOWN)])

@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue, PositiveFloat
 from torch import Tensor, nn
 
 from labeltool.errors import LabeltoolError
-from labeltool.learning.chart import FAR, Chart, Placing
+from labeltool.learning.chart import Chart, Placing
 from labeltool.learning.colours import from_lab, nearest_distance
 from labeltool.learning.correction import Correction
 from labeltool.learning.light import Light
@@ -48,10 +48,8 @@ class Settings(Section):
 class Seen(NamedTuple):
     """Pads among their wet swatches."""
 
-    colours: Tensor
-    """(pads, N, 3), as they would be if wet pads matched the chart."""
     context: Tensor
-    """(pads, N, traits): those colours and the blank's, for the corrections."""
+    """(pads, N, traits), for the corrections: colours as they would be if wet pads matched the chart, and blanks."""
     placing: Placing
     limits: Tensor
     """(pads, N or 1, steps): where the normal range ends."""
@@ -147,7 +145,7 @@ class PadScorer(Network):
     def _see(self, colours: Tensor, blanks: Tensor, moves: Tensor, limits: Tensor) -> Seen:
         placing = self.chart(colours, self.chart.swatches.unsqueeze(1) + moves)
         colours = colours - self.chart.colour_at(placing.position, moves)
-        return Seen(colours, self.wet.context(colours, blanks) if self.wet else colours, placing, limits)
+        return Seen(self.wet.context(colours, blanks) if self.wet else colours, placing, limits)
 
     def _read(self, seen: Seen) -> tuple[Tensor, Tensor]:
         """Each pad's position and its chance of being abnormal."""
@@ -158,13 +156,15 @@ class PadScorer(Network):
     def _strangeness(self, colours: Tensor, blanks: Tensor, seen: Seen, chance: Tensor) -> Tensor:
         """Above 1 for a colour far from the row and from all that labels vouch for, or in a sample of a new colour.
 
-        Once a row has moved, a printed swatch still vouches for an abnormal reading, but not for a normal one.
+        Where a row has moved with no label nearby, that is a guess. So an abnormal reading may be near either the wet
+        row or the printed one, but a normal reading must be near both.
         """
-        distance = torch.minimum(seen.placing.distance, nearest_distance(seen.colours, self.known))
+        wet, labelled = seen.placing.distance, nearest_distance(colours, self.known)
+        distance = torch.minimum(wet, labelled)
         if self.wet:
-            printed = nearest_distance(colours, self.chart.swatches + FAR * (1 - self.chart.abnormal).unsqueeze(-1))
-            distance = torch.where(chance > 0.5, torch.minimum(distance, printed), distance)
-            distance = torch.maximum(distance, self.wet.novelty(blanks) / NEW_BLANK)
+            printed = self.chart(colours).distance
+            from_row = torch.where(chance > 0.5, torch.minimum(wet, printed), torch.maximum(wet, printed))
+            distance = torch.maximum(torch.minimum(from_row, labelled), self.wet.novelty(blanks) / NEW_BLANK)
         return distance / self.off_chart
 
     def _margin(self, position: Tensor, seen: Seen) -> Placing:

@@ -21,13 +21,11 @@ PLACES = 10
 """Tried in each step of a row."""
 ROUNDS = 10
 TAILS = 4.0
-"""Degrees of freedom of a pad's scatter about its place. Few, so that a stray colour moves little."""
+"""Degrees of freedom of a pad's scatter about its place. Few, so that a stray colour or a wrong label moves little."""
 LEVEL_SPREAD = 0.3
 """Of the positions of pads that are given one level."""
 NAMED = 1.5
 """A label names the places within this many spreads of it."""
-DISBELIEF = 4.0
-"""A pad that lies more spreads than this from its label may be anywhere: the label is taken to be wrong."""
 MEDIAN_SQUARE = 2.4
 """The median of a squared distance in three dimensions, in variances."""
 MOST_LEFT = 0.5
@@ -138,7 +136,7 @@ class _Rows:
         """
         missed = self._squared_distances(moves)
         by_colour = (TAILS + 3) * (missed / (TAILS * scatter.unsqueeze(-1))).log1p()
-        best = (by_colour + self.astray.clamp(max=DISBELIEF).square() + self.barred).argmin(-1, keepdim=True)
+        best = (by_colour + self.astray.square() + self.barred).argmin(-1, keepdim=True)
         missed = missed.gather(-1, best).squeeze(-1).where(self.given, torch.nan)
         return self.blend.take_along_dim(best, 1), self.colours - self.path.take_along_dim(best, 1), missed
 

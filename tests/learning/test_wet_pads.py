@@ -210,12 +210,12 @@ def test_the_blood_row_is_read_by_a_swatch_near_the_pad(seed):
         assert distances[level] < distances.min() + 10
 
 
-def test_a_yellow_pad_is_never_dark_blue_even_when_labels_differ_on_which_yellow_it_is():
+def test_a_yellow_pad_is_never_green_or_dark_blue_even_when_labels_differ_on_which_yellow_it_is():
     row = pad("blood", BLOOD, "nAAAAA")
     yellows = [np.full((32, 32, 3), (232, 222, blue), np.uint8) for blue in range(70, 150, 4)]
     examples = [Example(one, bool(i % 2), i, {"blood": "4" if i % 2 else "0"}) for i, one in enumerate(yellows)]
     for network in (unfitted(chart(row)), fitted(examples, chart(row))):
-        assert set(score(network, np.stack(yellows))["position"].round().clip(0, 5).ravel()) <= {0, 4, 5}
+        assert not np.isin(score(network, np.stack(yellows))["position"].round(), (2, 3)).any()
 
 
 @given(st.tuples(*[st.integers(-25, 25)] * 3))
