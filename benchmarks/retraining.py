@@ -1,7 +1,7 @@
 """From a click on Retrain to the new candidate's comparison on screen: `python -m benchmarks.retraining`.
 
-The app is running and its worker is idle, as in use. The clock is the page's own, and stops once the comparison is
-whole, ROC curve included. The peer is the paper's recipe: one timed step of ConvNet3_4, times its 7,500 steps.
+The app is running and its worker is idle, as in use. The clock is the page's own, and stops once the gate's ruling and
+the comparison are on screen. The peer is the paper's recipe: one timed step of ConvNet3_4, times its 7,500 steps.
 """
 
 import argparse
@@ -20,10 +20,10 @@ TARGET = 400
 RUNS = 3
 
 NOTE_CLICKS = "addEventListener('click', (event) => { window.clickedAt = event.timeStamp; }, true)"
-# The account is the page's last line, and the curve's legend is the last thing to be drawn.
+# The account is the page's last line.
 MS_TO_COMPARISON = """(version) => {
-  const says = (selector, text) => [...document.querySelectorAll(selector)].some((e) => e.textContent.includes(text));
-  const shown = says("p", `${version} learned from`) && says("svg text", `Candidate: ${version}`);
+  const says = (text) => [...document.querySelectorAll("p")].some((e) => e.textContent.includes(text));
+  const shown = says(`${version} learned from`) && says(`${version}, on all labels that count`);
   return shown && performance.now() - clickedAt;
 }"""
 

@@ -27,15 +27,18 @@ def skip_to(page: Page, text: str) -> None:
 
 
 def tour_cartridges(page: Page) -> None:
+    expect(page.get_by_text("You can stop labelling")).to_be_visible()
+    save(page, "start")
     go(page, "Train")
     retrain(page, "v1")
+    expect(page.get_by_text("v1 passes")).to_be_visible()
     save(page, "train")
     page.wait_for_timeout(WORKER_SETTLES_MS)
     go(page, "Label")
     skip_to(page, "presumptive)")
     save(page, "label")
     go(page, "Review")
-    skip_to(page, "this label ▲")
+    skip_to(page, "were new ▲")
     expect(page.locator(".pane[data-drawn=true]")).to_have_count(2)
     save(page, "review")
 

@@ -14,6 +14,8 @@ _SHOWN_BY_THE_RIG = """NOT (split = 'test' OR blind) AND EXISTS (
     SELECT 1 FROM photos JOIN captures ON photo_id = photos.id
     WHERE specimen_id = specimens.id AND (sorted_to IS NOT NULL OR json_extract(capture, '$.reading') IS NOT NULL)
 )"""
+_A_STANDARD = "EXISTS (SELECT 1 FROM photos JOIN standards USING (sha256) WHERE specimen_id = specimens.id)"
+"""Its colour is in the chart, so no model can be tested on it."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def sampled(workspace: Workspace, split: Split, *, most: int) -> list[Sampled]:
     sql = f"""SELECT id, family, group_name IS NOT NULL, turn IS NOT NULL, label_id, (
             SELECT verdict FROM standing_labels WHERE specimen_id = specimens.id AND {BLIND_READING} ORDER BY id DESC
         ) FROM ({latest.format("normal")} UNION ALL {latest.format("abnormal")}) CROSS JOIN specimens USING (id)
-        WHERE turn IS NOT 'picked' AND NOT ({_SHOWN_BY_THE_RIG}) ORDER BY label_id"""
+        WHERE turn IS NOT 'picked' AND NOT ({_SHOWN_BY_THE_RIG}) AND NOT {_A_STANDARD} ORDER BY label_id"""
     return [
         Sampled(one, family, bool(grouped), bool(queued), label_id, verdict and Verdict(verdict))
         for one, family, grouped, queued, label_id, verdict in workspace.db.tuples(sql, {"split": split, "most": most})
@@ -52,6 +54,10 @@ def families_of(workspace: Workspace, label_ids: Iterable[int]) -> dict[int, int
     sql = """SELECT specimens.id, family FROM json_each(?) AS wanted JOIN labels ON labels.id = wanted.value
              JOIN photos ON photos.id = photo_id JOIN specimens ON specimens.id = specimen_id"""
     return dict(workspace.db.tuples(sql, [json.dumps(list(label_ids))]))
+
+
+def note_standards(workspace: Workspace, hashes: Iterable[str]) -> None:
+    workspace.db.run("INSERT OR IGNORE INTO standards SELECT value FROM json_each(?)", [json.dumps(list(hashes))])
 
 
 def has_passed(workspace: Workspace) -> bool:

@@ -8,7 +8,7 @@ from labeltool.errors import LabeltoolError
 from labeltool.profiles import Area
 from labeltool.records import Prepared, Reading, Role
 from labeltool.rig.classifier import Classifier
-from labeltool.store import audit, drafts, photos, profile_history, readings, versions
+from labeltool.store import audit, drafts, evidence, photos, profile_history, readings, versions
 from labeltool.store.workspace import Setup, Workspace, aspect_of
 from labeltool.vision.prepare import Preparer
 from labeltool.workflow import background, predict, renaming, rights
@@ -76,6 +76,7 @@ def save_draft(workspace: Workspace, outcome: Outcome, accepted: Sequence[str] =
     if unseen := [warning for warning in renaming.consequences(workspace, outcome) if warning not in accepted]:
         raise LabeltoolError(f"Nothing was saved, because this has not been accepted: {unseen[0]}")
     number = _save(workspace, outcome.setup)
+    evidence.note_standards(workspace, (standard.photo for standard in outcome.draft.standards_in_use))
     drafts.discard(workspace)
     return number
 

@@ -16,7 +16,8 @@ from labeltool.vision.decode import encode_png
 from labeltool.workflow import demo_making
 from labeltool.workflow import retrain as training
 from labeltool.workflow.exchange.export import label_table
-from tests.browser.driving import all_saved, capture, go, press, push, retrain, showing
+from labeltool.workflow.trust.set_rules import set_rules
+from tests.browser.driving import all_saved, capture, go, press, push, retrain, settled, showing
 from tests.serving import App, eventually, labeltool, rows_of
 from tests.specimens import specimen_of, verdict_of, verdicts, write_tiny
 
@@ -49,6 +50,8 @@ def test_the_demo_from_capture_to_push(page, tmp_path):
         assert verdict_of(workspace, captured) == "unreadable"
 
         go(page, "Label")
+        expect(page.get_by_text("You can stop labelling")).to_be_visible()
+        expect(page.locator(".states")).to_contain_text("suggestions start once a model has passed")
         for _ in range(10):
             number = int(photos.get(workspace, showing(page)).name[-7:-4]) - 1
             press(page, KEYS[demo_making.simulated(workspace, number)[1]])
@@ -56,7 +59,10 @@ def test_the_demo_from_capture_to_push(page, tmp_path):
 
         go(page, "Train")
         retrain(page, "v1")
-        expect(page.get_by_text("v1 is within the limits")).to_be_visible()
+        expect(page.get_by_text("we can be 90% sure that it misses at most")).to_be_visible()
+        expect(page.get_by_text("You can stop: v1 passes")).to_be_visible()
+        page.get_by_role("button", name="Read it again, blind").last.click()
+        expect(page.get_by_role("button", name="It waits on Label")).to_be_disabled()
         expect(page.get_by_text("Test specimens whose verdict would change")).to_be_visible()
 
         go(page, "Review")
@@ -86,6 +92,7 @@ def test_the_demo_from_capture_to_push(page, tmp_path):
 
         go(page, "Train")
         page.get_by_role("radio", name="Versions").click()
+        page.get_by_text("Exact figures and terms").click()
         expect(page.get_by_text("Making the highlighted area normal")).to_be_visible()
         page.get_by_role("button", name="Roll back to Chart alone").click()
         expect(page.get_by_text("Back from v2.")).to_be_visible()
@@ -141,10 +148,10 @@ def test_the_loop_with_real_ph_strips_as_the_camera(page, tmp_path, real_photos)
 
         go(page, "Train")
         retrain(page, "v1")
-        expect(page.get_by_text("v1 in grouped cross-validation").first).to_be_visible()
+        expect(page.get_by_text("v1, on all labels that count").first).to_be_visible()
         results = training.compare(workspace, ["v1", "chart"])
         assert results["v1"].right.count > results["chart"].right.count
-        expect(page.get_by_text(f"v1 gets {results['v1'].right.count} of")).to_be_visible()
+        expect(page.get_by_text(f"Unsure: {results['v1'].unsure}").last).to_be_visible()
 
         go(page, "Review")
         while showing(page) != slip.id:
@@ -160,6 +167,28 @@ def test_the_loop_with_real_ph_strips_as_the_camera(page, tmp_path, real_photos)
         go(page, "Train")
         push(page, "v1")
         see_the_next_verdict_carry(page, "v1")
+
+
+def test_a_capture_from_the_scrap_bin_is_read_blind_and_counts(page, tmp_path):
+    labeltool("init", tmp_path / "lab", "--profile", "cartridge")
+    workspace = Workspace(tmp_path / "lab")
+    workspace.set_setting("camera", "simulator")
+    set_rules(workspace, blind_share=0)
+    with App.serving(workspace.folder) as app:
+        page.goto(app.url)
+        expect(page.get_by_text("Add or capture 22 abnormal samples and 20 normal samples.")).to_be_visible()
+        page.get_by_role("link", name="Capture known abnormal samples").click()
+        capture(page)
+        expect(page.locator(".states")).to_contain_text("read it first")
+        press(page, "a")
+        expect(page.locator(".notice")).to_contain_text("You said")
+        page.get_by_text("Known samples").click()
+        settled(page)
+        capture(page)
+        expect(page.locator(".states")).to_contain_text("unconfirmed")
+        press(page, "a")
+        go(page, "Label")
+        expect(page.get_by_text("1 of 22 abnormal samples")).to_be_visible()
 
 
 def test_a_folder_of_crops_becomes_a_pushed_model(page, tmp_path):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from labeltool.errors import BadPhotoError, LabeltoolError, NotAllowedError
 from labeltool.profiles import rgb_of
-from labeltool.records import Actor, Role
+from labeltool.records import Actor, Role, Verdict
 from labeltool.store import lots, profile_history
 from labeltool.store.bundle import digest_of
 from labeltool.store.workspace import Setup
@@ -17,8 +17,10 @@ from labeltool.vision.swatches import PATCH, Spot
 from labeltool.workflow import background, drafting, renaming, rows, set_up, standards, trying
 from labeltool.workflow.create import create_to_set_up, create_workspace
 from labeltool.workflow.draft import BLANK, PAD
+from labeltool.workflow.exchange.importing import import_photos
 from labeltool.workflow.exchange.sources import Source
 from labeltool.workflow.outcome import Outcome
+from labeltool.workflow.trust import sample
 from tests.charts import strip_photo
 
 SIZE = (960, 720)
@@ -126,6 +128,13 @@ def test_one_photo_corrects_two_rows_and_can_be_taken_back(lab):
         np.testing.assert_allclose(rgb, as_the_rig_sees(lab, photo, at), atol=0.5)
     assert with_standard(outcome, photo, {SG: "", PH: ""}).setup == lab.setup
     assert Outcome(lab, standards.remove(outcome.draft, digest_of(photo))).setup == lab.setup
+
+
+def test_a_standard_is_no_evidence_for_the_gate(lab):
+    used, other = strip_photo(1, SG="1.015"), strip_photo(2, SG="1.015")
+    set_up.save_draft(lab, with_standard(start(lab), used, {SG: "1.015"}))
+    import_photos(lab, [Source("used.jpg", used), Source("other.jpg", other)], known=Verdict.NORMAL)
+    assert [case.specimen_id for case in sample.fair_sample(lab)] == [2]
 
 
 def test_photos_of_one_level_are_combined_and_a_stray_one_is_pointed_out(lab):

@@ -20,5 +20,6 @@ SCHEMA = Schema(
         wet_pads.measured_values,
         evidence.turns_in_the_queue,
         evidence.blind_captures,
+        evidence.photos_used_as_standards,
     ),
 )

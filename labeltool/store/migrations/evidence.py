@@ -58,3 +58,7 @@ def blind_captures(db: Editor) -> None:
         )
         WHERE superseded_by IS NULL;
     """)
+
+
+def photos_used_as_standards(db: Editor) -> None:
+    db.execute("CREATE TABLE standards (sha256 TEXT PRIMARY KEY) WITHOUT ROWID")
