@@ -92,6 +92,8 @@ def test_the_demo_from_capture_to_push(page, tmp_path):
 
         go(page, "Train")
         page.get_by_role("radio", name="Versions").click()
+        expect(page.get_by_text("Manifest SHA-256")).to_be_visible()
+        settled(page)
         page.get_by_text("Exact figures and terms").click()
         expect(page.get_by_text("Making the highlighted area normal")).to_be_visible()
         page.get_by_role("button", name="Roll back to Chart alone").click()

@@ -53,7 +53,9 @@ def test_the_command_lists_what_the_label_page_would_give_and_those_labels_count
     for words in ("least sure", "drawn at random", "kept back to test"):
         assert any(words in row["reason"] for row in rows[:5])
     table = tmp_path / "answers.csv"
-    table.write_text("\n".join(["file,label", *(f"{row['file']},abnormal" for row in rows)]))
+    other = {"normal": "abnormal", "abnormal": "normal"}  # The same label again would be taken for an old table.
+    answers = (f"{one.photos[0].name},{other[one.label.verdict]}" for one in (*training[24:], *tested))
+    table.write_text("\n".join(["file,label", *answers]))
     labeltool("-w", trained.folder, "import", "--labels", table)
     assert len(sample.fair_sample(trained)) == 60
 
