@@ -52,7 +52,6 @@ def measure(profile: Path, table: pd.DataFrame, count: int, seed: int) -> dict[s
     return {
         "seed": seed,
         "unsure": 1 - sure.mean(),
-        "off_chart": read.note.str.contains("not on the chart").mean(),
         "same_verdict_when_sure": (read.verdict == rest.label)[sure].mean(),
         "same_level": (read[pads] == rest[pads]).to_numpy().mean(),
     }

@@ -40,7 +40,7 @@ class Lessons(NamedTuple):
 class PadReader(PadScorer):
     """The learning half. `PadScorer` holds the weights and reads with them."""
 
-    spare = 0.25
+    spare = 0.2
 
     @torch.no_grad()
     def fit(self, examples: Sequence[Example], *, seed: int, progress: Progress) -> None:

@@ -5,6 +5,8 @@ printed colours, so that a few labels move a whole row. The fit alternates betwe
 colour and its label agree best, and a robust regression of its colour on that place. Colours are CIELAB.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -15,8 +17,9 @@ from labeltool.learning.spans import Spans
 
 REACH = 50.0
 """Swatches this far apart move in noticeably different ways."""
-OWN = 0.2
+OWN = 0.03
 """The variance of what a swatch does alone, against what its whole row does."""
+JITTER = 1e-4
 PLACES = 10
 """Tried in each step of a row."""
 ROUNDS = 10
@@ -93,7 +96,7 @@ class WetChart(nn.Module):
 
         Each pad is placed among swatches that it did not help to move, so that no guess confirms itself.
         """
-        root = torch.kron(_likeness_root(chart.swatches), torch.tensor([self.sizes]).double().diag_embed())
+        root = _prior_root(chart.swatches, self.sizes)
         expected = SHOWN * torch.eye(4).double()[:, 1:]
 
         def regress(features: Tensor, gaps: Tensor, trust: Tensor, folds: Tensor) -> Tensor:
@@ -167,9 +170,12 @@ def _off_row(chart: Chart, places: Tensor) -> Tensor:
     return (places > chart.steps.unsqueeze(1) + 0.5) | (in_step * chart.jumps.unsqueeze(1)).any(-1)
 
 
-def _likeness_root(swatches: Tensor) -> Tensor:
+def _prior_root(swatches: Tensor, sizes: Sequence[float]) -> Tensor:
+    """A root of the weights' covariance. Each swatch may be misprinted alone, but a tint follows from its colour."""
     near = torch.exp(-squared_distances(swatches, swatches) / (2 * REACH**2))
-    return torch.linalg.cholesky(1 + near + OWN * torch.eye(swatches.shape[1])).contiguous()
+    variances, alone = torch.tensor([sizes]).double().square(), torch.tensor([[OWN, *[JITTER] * 3]])
+    own = (variances * alone).repeat(1, swatches.shape[1]).diag_embed()
+    return torch.linalg.cholesky(torch.kron(1 + near, variances.diag_embed()) + own)
 
 
 def _regress(features: Tensor, gaps: Tensor, trust: Tensor, folds: Tensor) -> Tensor:
