@@ -19,6 +19,8 @@ from labeltool.vision.strip import MANY, StripFinder
 
 _STILL = 1.25
 """In pixels of the lane. A box is left where it is unless it should move further."""
+_WIDEST = 0.8 * WIDTH
+"""A dipstick's box is shrunk to this, which keeps the bright rim of the strip out of what is read."""
 _FAINT = 0.3
 """The least that counts as a pad's edge."""
 _LENGTHS = np.arange(WIDTH // 2, 2 * WIDTH)
@@ -48,11 +50,15 @@ class Strip:
     """The pads of a profile that lie in one line, with the blank if that does too."""
 
     def __init__(self, profile: Profile, reference: Rgb, lane: Lane, boxes: Quads) -> None:
-        self._pads, self._lane, self._boxes = profile.pads, lane, boxes
+        self._pads, self._lane = profile.pads, lane
         self._finder = StripFinder(reference, lane, profile.pads)
         self._rows, own = self._finder.rows, self._finder.own.lab
         corners = lane.points(boxes)
         self._centres, self._leeway = corners.mean(axis=1), np.ptp(corners, axis=1) / 4
+        sizes = (_WIDEST / (4 * self._leeway[:, :1, None])).clip(max=1) if len(profile.pads) >= MANY else 1
+        self._boxes = geometry.project(
+            (corners - self._centres[:, None]) * sizes + self._centres[:, None], lane.to_reference
+        )
         self._carried = np.abs(self._centres[:, 0]) < WIDTH
         self._length = _pad_length(own, self._rows)
         self._sides = _side_edges(own, self._rows)
@@ -61,7 +67,8 @@ class Strip:
         """Whether the strip itself stands out beside each pad. A pad's own sides fade as it pales."""
         least = np.array([self._bare_below(own, index) for index in range(len(self._pads))])
         traces = 0.8 * self._traces(own, self._rows)
-        self._least = np.minimum(least, traces)
+        self._least = np.where((traces < least).all(axis=1, keepdims=True), traces, least)
+        """A pad that hardly shows even in the reference is missing only if it shows still less."""
         self._outline = np.minimum(_BARE, traces[:, 0] if len(self._pads) >= MANY else _BARE)
 
     @classmethod

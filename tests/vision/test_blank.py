@@ -1,15 +1,20 @@
 """The blank: a wetted area with no reagent, whose colour is shown in a band under the tiles."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 
 from labeltool.errors import LabeltoolError
+from labeltool.learning.drift import odd_ways
 from labeltool.profiles import Pad, Profile, built_in_profiles, fault_of_new, load_profile
+from labeltool.records import Verdict
 from labeltool.vision import checks
 from labeltool.vision.decode import decode, encode_jpeg, encode_png
 from labeltool.vision.lots import as_on_chart
 from labeltool.vision.prepare import STRIP, TILE, Preparer
+from labeltool.workflow.trust.evidence import audit
 
 SIX_PADS, REFERENCE = load_profile(built_in_profiles()["cartridge"])
 PROFILE = SIX_PADS.model_copy(update={"pads": SIX_PADS.pads[:5], "blank": SIX_PADS.pads[5].box})
@@ -68,3 +73,23 @@ def test_a_blank_in_the_wrong_place_is_refused():
 def test_a_pad_cannot_take_the_name_of_anothers_column_of_values():
     pads = (Pad(name="pH", box=(0, 0, 9, 9)), Pad(name="PH Value", box=(20, 0, 9, 9)))
     assert "rename either pad" in fault_of_new(Profile(kind="cartridge", name="Two", pads=pads))
+
+
+def test_evidence_on_the_blank_is_off_target_and_counts_for_no_pad(preparer):
+    seen, reading = preparer.prepare(REFERENCE), SimpleNamespace(verdict=Verdict.ABNORMAL, pads=())
+
+    def audited(on_blank):
+        values = np.zeros(preparer.shape, np.float32)
+        values[0, TILE], values[-1, 0] = 1 - on_blank, on_blank
+        return audit(PROFILE, None, seen, SimpleNamespace(values=values, strength=1), reading, None)
+
+    assert audited(0.75).off_target
+    assert "75% of the evidence is on the blank" in audited(0.75).sentence
+    assert not audited(0.25).off_target
+    assert audited(0.25).shares == {"SG": 0, "pH": 0.75, "OX": 0, "CRE": 0, "NI": 0}
+
+
+def test_a_darker_sample_is_no_drift(preparer):
+    pictures = (preparer.prepare(encode_jpeg(wetted(sample))).pixels for sample in (AMBER, (90, 40, 20)))
+    usual, dark = ([(decode(REFERENCE), pixels)] * 5 for pixels in pictures)
+    assert odd_ways(usual, dark, len(PROFILE.pads)) == {}
