@@ -13,7 +13,8 @@ adding, watched, exports = st.tabs(["Add", "Watched folder", "Export"], on_chang
 with adding:
     with st.container():
         show_report()
-    guiding.show_line()
+    if adding.open:
+        guiding.show_line()
     picked = pick_photos(local=rights.allows(workspace, Role.ADMINISTRATOR))
     if st.button("Add photos", type="primary", icon=":material/add:", disabled=picked is None) and picked:
         with carrying_on():

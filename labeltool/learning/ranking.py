@@ -19,7 +19,7 @@ from labeltool.workflow.queue import POOL, reach
 LABELS_TO_TRUST = 2
 """Of each verdict, before a model's doubts say more than looks do."""
 FIRST_LOOK = 24
-"""Specimens that are prepared for an order. Of the rest it takes only those that are ready."""
+"""Specimens that a first order waits for. A later one takes those that are ready, and twice this many more."""
 SPOILED = "it is spoiled, and needs a person to say so"
 
 
@@ -27,8 +27,9 @@ def rank(classroom: Classroom, looks: Looks, count: int, progress: Progress) -> 
     """A model is fitted to the labels so far for this alone: it makes no version."""
     workspace = classroom.workspace
     waiting = specimens.load(workspace, queue.unlabelled(workspace, "train", count=max(POOL, count)))
-    if waiting and classroom.backbone:  # The worker looks at them in this same order.
-        waiting[2 * FIRST_LOOK :] = [one for one in waiting[2 * FIRST_LOOK :] if _is_ready(classroom, one)]
+    unready = [one.id for one in waiting if not _is_ready(classroom, one)]
+    left_for_later = set(unready[2 * FIRST_LOOK :])
+    waiting = [one for one in waiting if one.id not in left_for_later]
     labelled = specimens.labelled(workspace, "train", most=POOL // 2)
     return _order(classroom, looks, waiting, labelled, count, progress)
 
