@@ -31,7 +31,11 @@ from tests.serving import eventually, labeltool, launch_chromium
 WARM_RUNS = 3
 DECKS = {"Label": READY, "Review": READY, "Capture": ".deck button.primary:enabled"}
 VIEWS = {
-    "Train": {"Checks": "text=across the split", "Learning curve": "text=When to stop", "Versions": "text=Model card"},
+    "Train": {
+        "Checks": "text=look just like training",
+        "Learning curve": "text=Are more labels helping",
+        "Versions": "text=Model card",
+    },
     "Review": {"All": READY, "Agreement": "text=second person reads blind"},
 }
 """With what shows that each has come."""

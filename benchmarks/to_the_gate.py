@@ -143,7 +143,7 @@ def report(name: str, way: str, outcomes: Sequence[Outcome]) -> Iterator[str]:
 @click.option("--set", "names", type=click.Choice(list(PROFILES)), multiple=True, default=list(PROFILES))
 @click.option("--way", "ways", type=click.Choice(list(SETS)), multiple=True, default=list(SETS))
 @click.option("--seeds", type=click.IntRange(min=1), default=10, show_default=True)
-@click.option("--first-seed", type=click.IntRange(min=0), default=0)
+@click.option("--first-seed", type=click.IntRange(min=0), default=10, help="Those before 10 helped to choose the band.")
 @click.option("--keep", type=click.Path(file_okay=False, path_type=Path), help="Where to keep each set's features.")
 def main(names: Sequence[str], ways: Sequence[str], seeds: int, first_seed: int, keep: Path | None) -> None:
     if not (data := os.environ.get("LABELTOOL_DATA")):

@@ -35,6 +35,8 @@ class Network(nn.Module, ABC):
     """Set by `fit`: each example's logit from a model that never saw its family's labels. NaN where there is none."""
     spare = 0.0
     """While abnormal labels are few, the share of normal photos that are left to a person, to be safe from misses."""
+    highest_normal = 1.0
+    """No score over this is called normal, whatever the band would allow."""
     quick = True
     """It can be fitted again several times over, to judge its own training photos."""
     at_once = BATCH

@@ -109,7 +109,8 @@ def manifest_for(
         worst = _held_out_logits(network, lessons).groupby(lambda row: lessons[row].label.id).max()
         logits, abnormal = worst.logit.to_numpy(), worst.abnormal.to_numpy(bool)
         slope = fit_slope(logits, abnormal)
-        band = unsure_band(slope * logits, abnormal, miss_rate, spare=network.spare)
+        low, high = unsure_band(slope * logits, abnormal, miss_rate, spare=network.spare)
+        band = min(low, network.highest_normal), high
     return Manifest(
         name=name,
         created_at=now(),

@@ -20,6 +20,7 @@ class PatchModel(Network):
     evidence_name = "each patch's evidence of a defect"
     baseline_name = "the nearest normal patches"
     spare = 0.3
+    highest_normal = 0.1
     at_once = 6
     most_ig_steps = 96
 
