@@ -17,7 +17,7 @@ bar = st.container(horizontal=True, vertical_alignment="bottom")
 training.offer_retrain(workspace, bar)
 
 trained = [version.name for version in versions.every(workspace)]
-candidate = bar.selectbox("Candidate", trained, width=110, filter_mode=None) if trained else None
+candidate = bar.selectbox("Version", trained, width=110, filter_mode=None) if trained else None
 if view == "Rules":
     rules.show_rules(workspace)
 elif view == "Learning curve":

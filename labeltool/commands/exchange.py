@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from labeltool.workflow.exchange.verify import Health
 
 
+KNOWN = {"abnormal": "abnormal", "normal": "normal", "bad": "abnormal", "good": "normal"}
+
 commands = click.Group()
 
 
@@ -33,7 +35,7 @@ commands = click.Group()
 )
 @click.option(
     "--known",
-    type=click.Choice(["abnormal", "normal"], case_sensitive=False),
+    type=click.Choice(list(KNOWN), case_sensitive=False),
     help="The label of all these photos, as from a scrap bin.",
 )
 @click.option("--watch", is_flag=True, help="Keep taking the photos that a camera writes to the folder, until Ctrl+C.")
@@ -57,10 +59,9 @@ def import_(
     if known and not found.sources:
         raise click.ClickException("--known labels the photos or folders that follow it. Name some.")
     meanings = _folder_meanings(dict(folders), [] if table or known else folders_to_ask_about(found.sources))
+    verdict = CLASS_FOLDERS[KNOWN[known]] if known else None
     with progress_bar() as progress:
-        report = import_photos(
-            workspace, found.sources, table, meanings=meanings, known=CLASS_FOLDERS.get(known or ""), progress=progress
-        )
+        report = import_photos(workspace, found.sources, table, meanings=meanings, known=verdict, progress=progress)
     say("\n".join([*report.problems, *report.notes, *found.notes(table.name if table else None), report.summary]))
     if report.problems:
         raise click.ClickException(report.apology)

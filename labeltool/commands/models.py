@@ -29,6 +29,8 @@ def queue(count: int) -> None:
     with progress_bar() as progress:
         picks = up_next(open_workspace(), count, progress)
     print_table(["file", "reason"], ([photo.name, reason] for specimen, reason in picks for photo in specimen.photos))
+    if not picks:
+        say("No photo is waiting for a label. `labeltool next` says what to do.")
 
 
 @commands.command("next")

@@ -1,12 +1,31 @@
 """Work out what the gate would say of a retrain, without making a version."""
 
+from contextlib import suppress
+
+from labeltool.errors import DamagedModelError
 from labeltool.learning import refits
 from labeltool.learning.lessons import Classroom
 from labeltool.records import Progress, staged
-from labeltool.store import rules, specimens, versions
+from labeltool.store import pushes, rules, specimens, versions
+from labeltool.store.workspace import Workspace
 from labeltool.workflow import predict
 from labeltool.workflow.trust import gate, sample
+from labeltool.workflow.trust.gate import Gate
+from labeltool.workflow.trust.outlook import Outlook
 from labeltool.workflow.trust.ruling import Ruling
+
+OUTGROWN = 0.8
+"""A version that has learned from less than this share of the labels is worth retraining before it is pushed."""
+
+
+def outlook_for(classroom: Classroom, progress: Progress) -> Outlook:
+    """Of a version that passes, unless a retrain from many more labels would too. Otherwise of a retrain."""
+    counted, standing = sample.tally(sample.fair_sample(classroom.workspace)), _standing(classroom, progress)
+    if standing is None or _is_outgrown(classroom.workspace, standing.candidate):
+        retrained = forecast(classroom, progress)
+        if standing is None or retrained.status == "passed":
+            return Outlook(version=None, ruling=retrained, counted=counted)
+    return Outlook(version=standing.candidate, ruling=standing.ruling, counted=counted)
 
 
 def forecast(classroom: Classroom, progress: Progress) -> Ruling:
@@ -25,14 +44,32 @@ def forecast(classroom: Classroom, progress: Progress) -> Ruling:
     return gate.rule_on(workspace, cases, calls)
 
 
-def would_repeat(classroom: Classroom, version: str) -> bool:
+def _standing(classroom: Classroom, progress: Progress) -> Gate | None:
+    """The gate on the newest version or else the live one, if it passes or a retrain would only repeat it."""
+    workspace = classroom.workspace
+    for version in filter(None, dict.fromkeys([versions.newest(workspace), versions.live(workspace)])):
+        with suppress(DamagedModelError):
+            if versions.bundle(workspace, version).setup().framing == workspace.setup.framing:
+                refits.get_ready(workspace, version, progress)
+                if (found := gate.assess(workspace, version, progress)).passes or _would_repeat(classroom, version):
+                    return found
+    return None
+
+
+def _is_outgrown(workspace: Workspace, version: str) -> bool:
+    last, manifest = pushes.last(workspace), versions.bundle(workspace, version).manifest
+    in_full_use = last and last.version == version and not last.trial
+    taught = len(manifest.label_ids) + manifest.spoiled
+    return not in_full_use and taught < OUTGROWN * len(specimens.labelled(workspace, "train"))
+
+
+def _would_repeat(classroom: Classroom, version: str) -> bool:
     """Whether a retrain would only make this version again."""
     workspace = classroom.workspace
-    bundle, labelled = versions.bundle(workspace, version), specimens.labelled(workspace, "train")
-    manifest, given = bundle.manifest, {one.label.id for one in labelled if one.label}
+    manifest, labelled = versions.bundle(workspace, version).manifest, specimens.labelled(workspace, "train")
+    given = {one.label.id for one in labelled if one.label}
     return (
         (manifest.recipe, manifest.miss_rate) == (classroom.recipe, rules.load(workspace).miss_rate)
-        and bundle.setup().framing == workspace.setup.framing
         and given >= set(manifest.label_ids)
         and len(given) == len(manifest.label_ids) + manifest.spoiled
     )

@@ -15,19 +15,26 @@ from labeltool.learning.lessons import Classroom, Lesson
 from labeltool.learning.network import score
 from labeltool.records import Call, Photo, Progress, staged
 from labeltool.rig.classifier import decide
-from labeltool.store import specimens, versions
+from labeltool.store import reports, specimens, versions
 from labeltool.store.bundle import LESSONS
 from labeltool.store.reports import HeldOut
 from labeltool.store.workspace import Workspace
 from labeltool.vision.prepare import REVISION
 from labeltool.workflow import cache, features
 from labeltool.workflow.preparing import prepared
+from labeltool.workflow.trust import sample
 
 FOLDS = 5
 RELEASE = metadata.version("labeltool")
 CHECKING = "Checking the model on photos that it has not seen"
 
 _CALLS = TypeAdapter(dict[int, Call])
+
+
+def get_ready(workspace: Workspace, version: str, progress: Progress) -> None:
+    """Do what the gate would ask the worker for, since the worker cannot wait for itself."""
+    if sample.needs_refits(workspace) and not reports.load(workspace, version, HeldOut):
+        reports.save(workspace, version, of_version(workspace, version, progress))
 
 
 def of_version(workspace: Workspace, version: str, progress: Progress) -> HeldOut:

@@ -6,12 +6,12 @@ from itertools import product
 import torch
 from pydantic_core import to_json
 
-from labeltool.errors import DamagedModelError, LabeltoolError
+from labeltool.errors import LabeltoolError
 from labeltool.learning import checking, refits
 from labeltool.learning import versions as making
 from labeltool.learning.curve import learning_curve
 from labeltool.learning.explain import explain as attribute
-from labeltool.learning.forecast import forecast, would_repeat
+from labeltool.learning.forecast import outlook_for
 from labeltool.learning.lessons import Classroom
 from labeltool.learning.looks import Looks
 from labeltool.learning.map_audit import audit_maps
@@ -23,15 +23,13 @@ from labeltool.records import Method, ModelInput, Progress, staged, unheard
 from labeltool.store import drafts, findings, jobs, queue, reports, rules, specimens, versions
 from labeltool.store.findings import Selection
 from labeltool.store.jobs import Job
-from labeltool.store.reports import Checks, HeldOut
+from labeltool.store.reports import Checks
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import cache, features, predict
 from labeltool.workflow.explain import answer_path, question_path, seen_by, stem_for
 from labeltool.workflow.push import push_if_it_passes
 from labeltool.workflow.queue import POOL, rank_again
 from labeltool.workflow.retrain import compare, tested_specimens
-from labeltool.workflow.trust import gate, sample
-from labeltool.workflow.trust.outlook import Outlook
 
 PHOTOS_A_TRIM = 100
 OVERLAYS_AHEAD = 50
@@ -74,7 +72,8 @@ class Tasks:
         versions.add(workspace, draft.manifest, draft.files, draft.held_out)
         if rules.load(workspace).push_by_itself and not like:
             self.check(unheard, version=draft.manifest.name)
-            self._get_ready_to_assess(draft.manifest.name, unheard)
+            self._make_chart(unheard)
+            refits.get_ready(workspace, draft.manifest.name, unheard)
             push_if_it_passes(workspace, draft.manifest.name)
         self._test_newest(staged(progress, 1, 1))
         return draft.manifest.name
@@ -83,18 +82,9 @@ class Tasks:
         reports.save(self._workspace, version, refits.of_version(self._workspace, version, progress))
         return version
 
-    def outlook(self, progress: Progress, *, up_to: int, setting: str) -> str:
-        """Of the newest version or the live one, if either passes. Otherwise of a retrain."""
-        workspace, classroom = self._workspace, self._usual(progress)
-        counted, newest = sample.tally(sample.fair_sample(workspace)), versions.newest(workspace)
-        for version in filter(None, dict.fromkeys([newest, versions.live(workspace)])):
-            with suppress(DamagedModelError):
-                if versions.bundle(workspace, version).setup().framing == workspace.setup.framing:
-                    self._get_ready_to_assess(version, progress)
-                    found = gate.assess(workspace, version, progress)
-                    if found.passes or (version == newest and would_repeat(classroom, version)):
-                        return Outlook(version=version, ruling=found.ruling, counted=counted).model_dump_json()
-        return Outlook(version=None, ruling=forecast(classroom, progress), counted=counted).model_dump_json()
+    def outlook(self, progress: Progress, *, up_to: int, on_rig: str, setting: str) -> str:
+        self._make_chart(progress)
+        return outlook_for(self._usual(progress), progress).model_dump_json()
 
     def check(self, progress: Progress, *, version: str) -> str:
         reports.save(self._workspace, version, checking.check(self._workspace, version, progress))
@@ -157,13 +147,10 @@ class Tasks:
         if len(new) > FIRST_LOOK and queue.is_ranked(workspace):
             rank_again(workspace)
 
-    def _get_ready_to_assess(self, version: str, progress: Progress) -> None:
-        """Do what the gate would ask the worker for, since the worker cannot wait for itself."""
-        workspace = self._workspace
-        if workspace.profile.has_chart and not versions.chart_is_made(workspace):
+    def _make_chart(self, progress: Progress) -> None:
+        """The gate may compare a version with it, and the worker cannot wait for itself."""
+        if self._workspace.profile.has_chart and not versions.chart_is_made(self._workspace):
             self.chart(progress)
-        if sample.needs_refits(workspace) and not reports.load(workspace, version, HeldOut):
-            self.hold_out(progress, version=version)
 
     def _test_newest(self, progress: Progress) -> None:
         """Work out what the Train page shows, so that it opens at once."""

@@ -15,7 +15,7 @@ LINE_COLOURS = ["#0f8fdb", "#e69f00", "#009e73"]
 
 def show_side_by_side(results: Mapping[str, Agreement]) -> None:
     """`results` are by title, the candidate first."""
-    columns = st.columns(len(results), border=True, gap="xsmall", width=640 if len(results) == 1 else "stretch")
+    columns = st.columns(len(results), border=True, gap="xsmall")
     for column, (title, result) in zip(columns, results.items(), strict=True):
         column.markdown(f"**{title}**")
         column.table(_confusion(result))

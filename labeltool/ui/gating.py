@@ -31,10 +31,18 @@ def show_gate(workspace: Workspace, candidate: str, bar: DeltaGenerator) -> Delt
     if found.live:
         results[f"{candidate}, on the test photos"] = found.tested
         results[f"On the rig: {predict.describe(live or '')}, on the same"] = found.live
+    tables, beside = st.columns(2) if len(results) == 1 else (st.container(), st.container())
     if shown := {title: result for title, result in results.items() if result.right.total}:
-        show_side_by_side(shown)
+        with tables:
+            show_side_by_side(shown)
+    if (counted := found.ruling.have[Verdict.ABNORMAL]) < found.unseen.missed.total:
+        tables.caption(
+            f"These {found.unseen.missed.total:,} abnormals count as {counted:,}: copies of one picture count once, "
+            "and those drawn after labels in the grid count a little less."
+        )
     if found.missed:
-        _show_missed(workspace, found)
+        with beside:
+            _show_missed(workspace, found)
     if found.changes:
         _show_changes(workspace, found.changes)
     with st.expander("Exact figures and terms, for auditors"):
@@ -109,7 +117,7 @@ def _show_missed(workspace: Workspace, found: Gate) -> None:
 
 
 def _thumbnail(workspace: Workspace, specimen: Specimen) -> DeltaGenerator:
-    place = st.container(width=200, gap=None)
+    place = st.container(width=165, gap=None)
     place.image(pictures.thumbnail(workspace, specimen.photos[0]), width="stretch")
     place.caption(plain(specimen.name or specimen.photos[0].name))
     return place

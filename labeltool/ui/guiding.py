@@ -17,7 +17,7 @@ ICONS |= dict.fromkeys(("retrain", "push", "done"), ":green[:material/verified:]
 Way = tuple[str, str, dict[str, str]]
 """A page, the words of its link, and the query."""
 TO_PHOTOS: Way = "photos", "Add photos", {}
-TO_SCRAP: Way = "capture", "Capture from a scrap bin", {"scrap": "1"}
+TO_SCRAP: Way = "capture", "Capture from a scrap bin", {"scrap": "true"}
 WAYS: dict[Kind, list[Way]] = {
     "set up": [("setup", "Go on with the set-up", {})],
     "bring": [TO_PHOTOS, TO_SCRAP],

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import ceil
+from math import ceil, sqrt
 from typing import Literal
 
 from labeltool.records import Progress, Verdict, unheard
@@ -89,11 +89,14 @@ def _why_more(workspace: Workspace, found: Outlook) -> str:
     if found.ruling.unjudged:
         return (
             f"{found.ruling.unjudged:,} labels cannot count: a model is checked only on groups that it has not seen. "
-            "Add photos of other groups, or with no group."
+            "A photo's group cannot be changed, so add new photos, of other groups or of none."
         )
     count = found.ruling.have[Verdict.ABNORMAL]
     bad = named(workspace.profile, Verdict.ABNORMAL)
-    return f"So far a model misses {found.ruling.missed} of {count:,} {bad}, so it takes more to prove the goal."
+    return (
+        f"So far a model misses {found.ruling.missed} of {count:,} {bad}, so it takes more to prove the goal. "
+        "A wrong label looks like a miss: after a retrain, the Train page shows which they are."
+    )
 
 
 def _gather(workspace: Workspace, cases: Sequence[Case], lacking: Mapping[Verdict, int]) -> Step:
@@ -110,7 +113,9 @@ def _gather(workspace: Workspace, cases: Sequence[Case], lacking: Mapping[Verdic
         more = ruling.more_of(profile, lacking)
         more = more if cases else more.replace(" more", "")
         return Step("bring", f"Add or capture {more}.", f"The quick way is to use ones {source}.")
-    if labels <= waiting:
+    doubt = sqrt(bad * (1 - bad) / (len(drawn) + USUAL_WEIGHT)) if len(drawn) >= LABELS_TO_TELL else 0
+    held = int(max(shares[slowest] - doubt, 0) * waiting)  # On the low side, to save a second trip.
+    if held >= lacking[slowest]:
         mostly = f", to find {ruling.more_of(profile, lacking)}"
         tip = f"Quicker: add {known} {source}." if labels > 2 * lacking[slowest] else ""
         return Step("label", f"About {labels:,} more label{'s' if labels > 1 else ''}{mostly}.", tip)
@@ -119,10 +124,9 @@ def _gather(workspace: Workspace, cases: Sequence[Case], lacking: Mapping[Verdic
         return Step(
             "label", f"Label the {waiting:,} photos that wait, to find {ruling.more_of(profile, lacking)}.", tip
         )
-    held = int(shares[slowest] * waiting)
-    bring = max(lacking[slowest] - held, 1)
+    bring = lacking[slowest] - held
     return Step(
         "bring",
         f"Bring {bring:,} more {named(profile, slowest, bring)} {source}: "
-        f"of the {lacking[slowest]:,} still needed, the unlabelled photos probably hold {held or 'none'}.",
+        f"of the {lacking[slowest]:,} still needed, the unlabelled photos may hold {held or 'none'}.",
     )

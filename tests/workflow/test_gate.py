@@ -11,7 +11,7 @@ from labeltool.rig.client import RigClient
 from labeltool.stats.agreement import Agreement
 from labeltool.store import pushes, specimens, versions
 from labeltool.store.rules import Rules
-from labeltool.workflow import local_rig, push, queue, retrain
+from labeltool.workflow import guide, local_rig, push, queue, retrain
 from labeltool.workflow.trust import gate, ruling
 from labeltool.workflow.trust.sample import Case
 from labeltool.workflow.trust.set_rules import set_rules
@@ -172,3 +172,17 @@ def test_a_push_cut_off_at_any_point_leaves_the_rig_on_one_whole_version(trained
         assert digest in allowed
         on_rig = [one.digest for one in bundles].index(digest)
     assert push.supply(trained, RigClient(trained.rig), wait=True).version == "chart"  # No push was ever recorded.
+
+
+def test_a_version_that_passes_but_knows_few_of_the_labels_is_to_be_retrained_first(trained):
+    set_rules(trained, **LENIENT)
+    later = specimens.labelled(trained, "train")[24:]
+    for one in later:
+        say(trained, one.photos[0], action="undo", undoes=one.label.uid)
+    early = retrain.retrain(trained)
+    for one in later:
+        say(trained, one.photos[0], one.label.verdict)
+    found = gate.assess(trained, early)
+    assert found.passes and found.unseen.right.total == 60
+    assert guide.up_to_date(trained).step.kind == "retrain"
+    assert retrain.retrain(trained) == "v3" and guide.up_to_date(trained).step.kind == "push"

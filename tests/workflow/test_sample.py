@@ -126,7 +126,7 @@ def test_the_guide_counts_down_and_says_early_when_a_folder_will_not_do(tmp_path
     turns.note(workspace, [one.id for one in order[:16]], "drawn")
     for place, one in enumerate(order[:16]):
         say(workspace, one.photos[0], "normal" if place else "abnormal")
-    assert guide.look(workspace).step.text.startswith("Bring 13 more bad parts from a scrap bin")
+    assert guide.look(workspace).step.text.startswith("Bring 19 more bad parts from a scrap bin")
     for seed in range(21):
         say(workspace, add(workspace, 200 + seed), "abnormal", source="import")
     assert guide.look(workspace).step.text == "About 6 more labels, to find 5 more good parts."

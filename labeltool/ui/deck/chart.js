@@ -17,6 +17,7 @@ export class Chart {
     this.hasLevels = pads.some((pad) => pad.levels.length);
     this.rows = pads.map((pad, index) => this.#row(pad, index));
     element.hidden = !pads.length;
+    element.style.setProperty("--longest-name", Math.max(0, ...pads.map((pad) => pad.name.length)));
     element.append(...this.rows.map((row) => row.element));
     this.#paint(null);
     if (this.hasLevels) {

@@ -30,6 +30,7 @@ export class Deck {
   constructor(root, data) {
     Object.assign(this, { root, data, signal: this.#stopper.signal });
     root.classList.add(data.mode, data.kind);
+    root.classList.toggle("scrap", Boolean(data.query.scrap));
     WORDS.abnormal = data.kind === "part" ? SHORT_WORDS.abnormal : PRESUMPTIVE;
     this.part = (name) => root.querySelector(`.${name}`);
     this.api = new Api(data.workspace);

@@ -18,10 +18,11 @@ from labeltool.workflow.draft import Draft
 from labeltool.workflow.exchange.import_report import counted
 from labeltool.workflow.exchange.sources import Source, find_sources
 from labeltool.workflow.outcome import Outcome
-from labeltool.workflow.trying import MOST_TRIED, STANDARD, Batch, Group, Tried
+from labeltool.workflow.trying import ABNORMAL, MOST_TRIED, NORMAL, STANDARD, Batch, Group, Tried
 
 BATCH, SHOWN, GROUP = "photos to try", "tried photo on show", "tried group on show"
 FILES, FOLDER, PATH = "Photos", "A folder", "A folder's path"
+FEWEST_TO_TELL = 10
 
 
 def try_photos(workspace: Workspace, draft: Draft) -> Draft:
@@ -97,6 +98,12 @@ def _summarise(batch: Batch, groups: Sequence[Group], on_show: Group) -> None:
     if total:
         st.markdown(f"#### {unsure:,} of {counted(total, 'photo')} unsure ({unsure / total:.0%})", anchors=False)
         st.space("xxsmall")
+    titles = {group.title for group in groups}
+    if total >= FEWEST_TO_TELL and ABNORMAL in titles and NORMAL not in titles:
+        st.warning(
+            "None reads normal. If some should, open **Abnormal** and correct the pads that are read too high or low.",
+            icon=":material/warning:",
+        )
     if len(batch.sources) > MOST_TRIED:
         st.caption(f"They are spread evenly over the folder's {len(batch.sources):,}.")
     for group in groups:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from labeltool.errors import BadPhotoError, LabeltoolError
-from labeltool.records import Photo, Progress, Role, Verdict, staged, unheard
+from labeltool.records import Photo, Progress, Role, Verdict, fold, staged, unheard
 from labeltool.store import arrivals, audit, intake, photos, readings, specimens
 from labeltool.store.arrivals import Filing
 from labeltool.store.intake import Home
@@ -80,6 +80,7 @@ class _Import:
     claims: list[Claim] = field(default_factory=list)
     seen: set[int] = field(default_factory=set)
     misplaced: int = 0
+    regrouped: int = 0
 
     def read(self, table: TableFile, progress: Progress) -> list[Row]:
         progress(0, f"Reading {table.name}")
@@ -121,6 +122,11 @@ class _Import:
                 f"The split column was not followed for {counted(self.misplaced, 'photo')}: a photo's side is fixed "
                 "when it first arrives, and one specimen, group or picture is never on both sides."
             )
+        if self.regrouped:
+            self.report.notes.append(
+                f"The group column gives {counted(self.regrouped, 'photo')} a second group. Each stays in its first, "
+                "and the two are now one for testing. To split a group, import into a new workspace."
+            )
         if self.report.new_photos or self.report.new_labels:
             audit.note(self.workspace, "imported", self.report.summary + (f" From {table.name}." if table else ""))
             background.note_new_photos(self.workspace)
@@ -154,6 +160,7 @@ class _Import:
                     f"{place_of(row)}: A retake has superseded this photo, so it was left as it is."
                 )
                 return None
+            self.regrouped += bool(home and home.group and row.group and fold(row.group) != fold(home.group))
             if isinstance(target, Photo) and home and _says_nothing_new(row, home):
                 photo, is_new = target, False
             else:

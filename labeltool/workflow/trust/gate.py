@@ -56,10 +56,14 @@ class Gate:
         if found.faults:
             return f"Blocked. That is because {ruling.why_blocked(found)}"
         if not found.lacking:
-            return f"Passed. {shown}"
-        left_out = f" {found.unjudged:,} labels do not count, since it has learned from them or from their group."
-        more = f"To pass, it needs {ruling.more_of(self.profile, found.lacking)}, labelled blind."
-        return f"Not proven yet. {shown} {more}{left_out if found.unjudged else ''}"
+            good, unsure = ruling.named(self.profile, Verdict.NORMAL), self.unseen.share(Verdict.NORMAL, Verdict.UNSURE)
+            return f"Passed. {shown} It left {unsure} {good} for a person to read."
+        said = [f"Not proven yet. {shown} To pass, it needs {ruling.more_of(self.profile, found.lacking)}."]
+        if found.missed:
+            said.append("A retrain with more labels may miss fewer, and so need fewer.")
+        if found.unjudged:
+            said.append(f"{found.unjudged:,} labels do not count, since it has learned from them or from their group.")
+        return " ".join(said)
 
 
 def assess(workspace: Workspace, candidate: str, progress: Progress = unheard) -> Gate:

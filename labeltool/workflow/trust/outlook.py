@@ -1,7 +1,7 @@
 """The outlook: the gate's ruling on a version that passes or, failing that, on a retrain. The worker keeps it fresh."""
 
 from labeltool.records import Progress, Record, Verdict
-from labeltool.store import jobs, labels, pushes, rules, versions
+from labeltool.store import jobs, labels, rules, versions
 from labeltool.store.jobs import Job
 from labeltool.store.workspace import Workspace
 from labeltool.workflow import background
@@ -17,7 +17,7 @@ class Outlook(Record):
 
 
 def latest(workspace: Workspace) -> Outlook | None:
-    """It may be a few labels behind, but is of today's versions, profile and rules."""
+    """It may be a few labels or a push behind, but is of today's versions, profile and rules."""
     job = jobs.last_finished(workspace, "outlook")
     return Outlook.model_validate_json(job.message) if job and job.arguments["setting"] == _setting(workspace) else None
 
@@ -37,9 +37,9 @@ def bring_up_to_date(workspace: Workspace, progress: Progress) -> None:
 
 
 def _asked(workspace: Workspace) -> dict[str, int | str]:
-    return {"up_to": labels.last_id(workspace), "setting": _setting(workspace)}
+    on_rig = versions.live(workspace) or ""
+    return {"up_to": labels.last_id(workspace), "on_rig": on_rig, "setting": _setting(workspace)}
 
 
 def _setting(workspace: Workspace) -> str:
-    last = pushes.last(workspace)
-    return f"{versions.newest(workspace)} {last and last.created_at} {workspace.setup.framing} {rules.load(workspace)}"
+    return f"{versions.newest(workspace)} {workspace.setup.framing} {rules.load(workspace)}"
