@@ -38,7 +38,7 @@ export class Chart {
     this.#caption = sprite ? "photo" : "";
     this.rows.forEach(({ canvas }, index) => {
       const pen = canvas.getContext("2d");
-      const side = sprite?.height;
+      const side = sprite?.width / this.rows.length; // Under the tiles there may be a band for the blank.
       pen.clearRect(0, 0, canvas.width, canvas.height);
       if (side) pen.drawImage(sprite, index * side, 0, side, side, 0, 0, canvas.width, canvas.height);
     });
