@@ -18,6 +18,7 @@ Kind = Literal["set up", "bring", "label", "wait", "retrain", "blocked", "push",
 
 LABELS_TO_TELL = 12
 """Drawn at random, before anything is said of how many bad ones the unlabelled photos hold."""
+INSTALMENT = 8
 USUAL_BAD, USUAL_WEIGHT = 0.25, 4
 """The share of abnormals that is assumed at first, and how many labels that guess is worth."""
 
@@ -76,13 +77,21 @@ def _after(workspace: Workspace, found: Outlook | None, cases: Sequence[Case], l
     if found.ruling.faults:
         return Step("blocked", f"Blocked because {ruling.why_blocked(found.ruling)}")
     if lacking:
-        return replace(_gather(workspace, cases, lacking), tip=_why_more(workspace, found))
+        return replace(_after_misses(workspace, cases, lacking), tip=_why_more(workspace, found))
     shown, last = ruling.what_is_shown(workspace.profile, found.ruling), pushes.last(workspace)
     if found.version is None:
         return Step("retrain", "You can stop labelling: these labels are enough. Press Retrain on the Train page.")
     if last and last.version == found.version and not last.trial:
         return Step("done", f"You can stop: {found.version} passes, and is on the rig.", shown)
     return Step("push", f"You can stop: {found.version} passes. Push it to the rig on the Train page.", shown)
+
+
+def _after_misses(workspace: Workspace, cases: Sequence[Case], lacking: Mapping[Verdict, int]) -> Step:
+    """A model with more labels often catches what it missed, so there is no need to add them all at once."""
+    if queue.count_unlabelled(workspace) or max(lacking.values()) <= INSTALMENT:
+        return _gather(workspace, cases, lacking)
+    some = ruling.more_of(workspace.profile, {verdict: min(count, INSTALMENT) for verdict, count in lacking.items()})
+    return Step("bring", f"Add or capture {some}, and look here again. It may take {sum(lacking.values()):,} in all.")
 
 
 def _why_more(workspace: Workspace, found: Outlook) -> str:
