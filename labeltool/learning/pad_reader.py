@@ -40,14 +40,14 @@ class Lessons(NamedTuple):
 class PadReader(PadScorer):
     """The learning half. `PadScorer` holds the weights and reads with them."""
 
-    spare = 0.2
-
     @torch.no_grad()
     def fit(self, examples: Sequence[Example], *, seed: int, progress: Progress) -> None:
         """Nothing here is random, so the seed is not used."""
         if not examples:
             return
         lessons = self._lessons(examples)
+        # Only measured values show how near a limit its labelled pads lie. Without them it must be more careful.
+        self.spare, self.highest_normal = (0.2, 1.0) if lessons.spans.exact.any() else (0.3, 0.1)
         seen, unseen = self._learn_chart(lessons)
         positions = self._learn_positions(lessons, seen, lambda done: progress(done / 2, "Learning from levels"))
         positions[1] += unseen.placing.position - seen.placing.position

@@ -113,5 +113,6 @@ def _doubt(verdict: Verdict, pads: tuple[PadReading, ...], strange: NDArray[np.b
         return "This is unlike the photos that the model learned from. Check focus, light and framing, or read by eye."
     close = ", ".join(pad.name for pad in pads if pad.verdict != Verdict.NORMAL)
     if verdict == Verdict.UNSURE or (verdict == Verdict.NORMAL and close):
-        return f"Too close to call{f' on {close}' if close else ''}. Read it by eye."
+        where = f" on {close}" if close else ": no one pad is in doubt, but they add up" if len(pads) > 1 else ""
+        return f"Too close to call{where}. Read it by eye."
     return None
