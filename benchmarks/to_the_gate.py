@@ -108,6 +108,8 @@ def measure(parts: Parts, way: str, seed: int, folder: Path) -> Outcome:
     pool = table[~groups.isin(reserved)].sample(frac=1, random_state=rng)
     run = Run(folder, pool.head(FOLDER) if way == "mixed" else pool)
     run.command("init", folder, "--profile", PROFILES[parts.folder.name])
+    first = parts.lessons[min(parts.lessons)].photo  # A set's photos may differ a little in shape.
+    Workspace(folder).take_aspect(first.width, first.height)
     for kept in parts.classroom.workspace.cache.glob("*-*"):  # It saves looking at the same photos in every run.
         shutil.copytree(kept, folder / "cache" / kept.name, copy_function=os.link)
     try:
