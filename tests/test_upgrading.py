@@ -10,6 +10,7 @@ import labeltool
 from labeltool.store import photos
 from labeltool.store.workspace import Workspace
 from labeltool.vision.decode import encode_png, examine
+from labeltool.workflow.trust import gate
 from tests.serving import rows_of
 
 
@@ -30,6 +31,9 @@ def test_its_labels_and_models_are_as_they_were_and_work_goes_on(archive, tmp_pa
         assert list(now.verdict) == [row["verdict"] for row in then]
         assert list(now.score) == pytest.approx([float(row["score"]) for row in then], abs=1e-3)
         assert "empty" not in lab.explain(tmp_path / "photos" / "0.jpg", tmp_path / "why.png", version=version)
+    found = gate.assess(Workspace(lab.folder), "v1")
+    assert found.ruling.status == "trial" and found.unseen.right.total + found.ruling.unjudged >= 20
+    assert "more abnormal samples" in lab.next()
     lab.label("22.jpg", "abnormal")
     assert lab.train() == "v3" and lab.verify() == []
 
