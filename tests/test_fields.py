@@ -37,7 +37,7 @@ def test_many_folders_are_asked_about_in_two_lists_and_not_one_by_one(tmp_path):
         write_tiny(tmp_path / f"day {day}", ["a.png"])
     page = AppTest.from_function(script, default_timeout=90).run()
     page.radio[0].set_value("Type a folder's path").run().text_input[0].set_value(str(tmp_path)).run()
-    assert len(page.radio) == 1
+    assert [radio.label for radio in page.radio] == ["Photos", "These photos are"]
     page.multiselect[1].select("day 7").run().multiselect[0].select("day 3").run()
     said = {name: verdict for name, verdict in page.session_state.picked.meanings.items() if verdict}
     assert said == {"day 3": "normal", "day 7": "abnormal"}

@@ -115,7 +115,7 @@ def test_a_held_key_a_double_click_and_two_keys_at_once_each_label_one_photo(pag
         page.evaluate("for (const key of 'na') document.dispatchEvent(new KeyboardEvent('keydown', {key}))")
         expect(page.locator(".notice")).to_contain_text("not counted")
         page.keyboard.press("Control+a")
-        page.get_by_test_id("stPopoverButton").click()
+        page.get_by_test_id("stPopoverButton").first.click()
         page.get_by_label("Your name").fill("")
         page.get_by_label("Your name").press_sequentially("Anna", delay=60)
         page.keyboard.press("Enter")

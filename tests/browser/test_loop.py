@@ -66,7 +66,7 @@ def test_the_demo_from_capture_to_push(page, tmp_path):
         expect(page.get_by_text("Test specimens whose verdict would change")).to_be_visible()
 
         go(page, "Review")
-        while not page.locator(".title").inner_text().startswith("simulated-00"):
+        while page.locator(".title").inner_text() != "simulated-003.jpg":
             press(page, "s")
             showing(page)
         see_both_overlays(page)

@@ -176,7 +176,7 @@ def test_a_push_cut_off_at_any_point_leaves_the_rig_on_one_whole_version(trained
 
 def test_a_version_that_passes_but_knows_few_of_the_labels_is_to_be_retrained_first(trained):
     set_rules(trained, **LENIENT)
-    later = specimens.labelled(trained, "train")[24:]
+    later = specimens.labelled(trained, "train")[36:]
     for one in later:
         say(trained, one.photos[0], action="undo", undoes=one.label.uid)
     early = retrain.retrain(trained)
