@@ -66,9 +66,8 @@ def test_the_demo_from_capture_to_push(page, tmp_path):
         expect(page.get_by_text("Test specimens whose verdict would change")).to_be_visible()
 
         go(page, "Review")
-        while page.locator(".title").inner_text() != "simulated-003.jpg":
+        while showing(page) and page.locator(".title").inner_text() != "simulated-003.jpg":
             press(page, "s")
-            showing(page)
         see_both_overlays(page)
         expect(page.locator(".concerns")).to_contain_text("Model disagrees")
         expect(page.locator(".evidence")).to_contain_text(re.compile("of the evidence is on|The map is empty"))
