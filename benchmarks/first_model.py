@@ -20,7 +20,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 from benchmarks.smcr_ph import NORMAL_PH
 from benchmarks.strip_setup import set_up_smcr_ph
 from benchmarks.to_the_gate import FOLDER, asked_for
-from labeltool.store import photos, pushes, queue
+from labeltool.store import evidence, photos, pushes, queue
 from labeltool.store.workspace import Workspace
 from tests.browser.driving import READY, all_saved, go, showing
 from tests.serving import App, eventually, launch_chromium
@@ -69,7 +69,7 @@ class Person:
     def label_until_told_to_stop(self, keys_for: Callable[[str], list[str]]) -> None:
         go(self.page, "Label")
         workspace = self.workspace
-        while queue.count_unlabelled(workspace) and "You can stop" not in self.page.locator(GUIDE).inner_text():
+        while evidence.count_unlabelled(workspace) and "You can stop" not in self.page.locator(GUIDE).inner_text():
             photo = photos.get(workspace, showing(self.page))
             self.page.wait_for_timeout(1000 * LOOK_S)
             for key in keys_for(Path(photo.name).name):

@@ -46,6 +46,7 @@ def tour_cartridges(page: Page) -> None:
 def tour_screws(page: Page) -> None:
     go(page, "Train")
     retrain(page, "v1")
+    expect(page.get_by_text("v1 passes")).to_be_visible()
     push(page, "v1")
     go(page, "Rig")
     page.get_by_role("button", name="Start the line").click()

@@ -49,6 +49,12 @@ def sampled(workspace: Workspace, split: Split, *, most: int) -> list[Sampled]:
     ]
 
 
+def count_unlabelled(workspace: Workspace) -> int:
+    """Those whose labels could count."""
+    sql = f"SELECT count(*) FROM specimens WHERE label_id IS NULL AND {CURRENT} AND NOT ({_SHOWN_BY_THE_RIG})"
+    return workspace.db.value(sql)
+
+
 def families_of(workspace: Workspace, label_ids: Iterable[int]) -> dict[int, int]:
     """Today's family of each specimen that has one of these labels."""
     sql = """SELECT specimens.id, family FROM json_each(?) AS wanted JOIN labels ON labels.id = wanted.value

@@ -71,10 +71,6 @@ def is_ranked(workspace: Workspace) -> bool:
     return bool(workspace.db.value(sql))
 
 
-def count_unlabelled(workspace: Workspace) -> int:
-    return workspace.db.value(f"SELECT count(*) FROM specimens WHERE label_id IS NULL AND {CURRENT}")
-
-
 def front_of(
     workspace: Workspace, lines: Iterable[Line], split: Split, *, count: int, held: Collection[int] | None = None
 ) -> dict[int, str | None]:

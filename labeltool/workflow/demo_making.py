@@ -17,7 +17,7 @@ from labeltool.workflow.local_rig import CAMERA_SETTING
 from labeltool.workflow.preparing import in_threads
 from labeltool.workflow.sorting import demo_line
 
-LABELLED = {"cartridge": 160, "part": 80}
+LABELLED = {"cartridge": 160, "part": 130}
 UNLABELLED = 40
 MISLABELLED = {"cartridge": 3, "part": 0}
 """So that there is a mistake to find in Review."""

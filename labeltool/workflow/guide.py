@@ -6,7 +6,7 @@ from math import ceil, sqrt
 from typing import Literal
 
 from labeltool.records import Progress, Verdict, unheard
-from labeltool.store import pushes, queue, rules
+from labeltool.store import evidence, pushes, rules
 from labeltool.store.workspace import Workspace
 from labeltool.workflow.create import BLANK_CARTRIDGE
 from labeltool.workflow.trust import outlook, ruling, sample
@@ -51,7 +51,7 @@ def look(workspace: Workspace, *, retry: bool = False) -> Guide:
         f"a model that is shown to miss at most {100 * limits.most_missed:g} in 100 "
         f"{named(workspace.profile, Verdict.ABNORMAL)}"
     )
-    if workspace.profile == BLANK_CARTRIDGE and not cases and not queue.count_unlabelled(workspace):
+    if workspace.profile == BLANK_CARTRIDGE and not cases and not evidence.count_unlabelled(workspace):
         return Guide(goal, have, need, Step("set up", "Set up the cartridge: photograph one, and box its pads."))
     if lacking := ruling.short_of(need, have):
         return Guide(goal, have, need, _gather(workspace, cases, lacking))
@@ -88,7 +88,7 @@ def _after(workspace: Workspace, found: Outlook | None, cases: Sequence[Case], l
 
 def _after_misses(workspace: Workspace, cases: Sequence[Case], lacking: Mapping[Verdict, int]) -> Step:
     """A model with more labels often catches what it missed, so there is no need to add them all at once."""
-    if queue.count_unlabelled(workspace) or max(lacking.values()) <= INSTALMENT:
+    if evidence.count_unlabelled(workspace) or max(lacking.values()) <= INSTALMENT:
         return _gather(workspace, cases, lacking)
     some = ruling.more_of(workspace.profile, {verdict: min(count, INSTALMENT) for verdict, count in lacking.items()})
     return Step("bring", f"Add or capture {some}, and look here again. It may take {sum(lacking.values()):,} in all.")
@@ -110,7 +110,7 @@ def _why_more(workspace: Workspace, found: Outlook) -> str:
 
 def _gather(workspace: Workspace, cases: Sequence[Case], lacking: Mapping[Verdict, int]) -> Step:
     """Label on if the unlabelled photos probably hold what is lacking, and otherwise bring more."""
-    profile, waiting = workspace.profile, queue.count_unlabelled(workspace)
+    profile, waiting = workspace.profile, evidence.count_unlabelled(workspace)
     drawn = [case.verdict == Verdict.ABNORMAL for case in cases if case.queued]
     bad = (sum(drawn) + USUAL_BAD * USUAL_WEIGHT) / (len(drawn) + USUAL_WEIGHT)
     shares = {Verdict.ABNORMAL: bad, Verdict.NORMAL: 1 - bad}

@@ -100,6 +100,7 @@ def test_the_blind_share_of_captures_is_withheld_and_only_those_count(workspace,
     taken = [captured(workspace, seed) for seed in range(100)]
     assert np.mean([one.blind for one in taken]) == pytest.approx(blind, abs=0.1 if 0 < blind < 1 else 0)
     assert np.mean([one.split == "test" for one in taken]) == pytest.approx(test, abs=0.1 if test else 0)
+    assert evidence.count_unlabelled(workspace) == sum(one.blind for one in taken)
     for one in taken:
         assert (results.get(workspace, one.id).verdict is None) == one.blind
         assert (capture.reopen(workspace, one.id).card.views[0].reading is None) == one.blind
