@@ -57,10 +57,11 @@ def _standing(classroom: Classroom, progress: Progress) -> Gate | None:
 
 
 def _is_outgrown(workspace: Workspace, version: str) -> bool:
-    last, manifest = pushes.last(workspace), versions.bundle(workspace, version).manifest
-    in_full_use = last and last.version == version and not last.trial
+    if pushes.in_full_use(workspace, version):
+        return False
+    manifest = versions.bundle(workspace, version).manifest
     taught = len(manifest.label_ids) + manifest.spoiled
-    return not in_full_use and taught < OUTGROWN * len(specimens.labelled(workspace, "train"))
+    return taught < OUTGROWN * len(specimens.labelled(workspace, "train"))
 
 
 def _would_repeat(classroom: Classroom, version: str) -> bool:

@@ -28,7 +28,6 @@ class Sampled:
     """Its family is a named group, and not just copies of one picture."""
     queued: bool
     """The queue drew it. The others came with their labels, or were labelled at Capture."""
-    label_id: int
     verdict: Verdict | None
     """Of its latest blind reading, whatever anyone said later while seeing a model's. None if it has had none."""
 
@@ -39,13 +38,13 @@ def sampled(workspace: Workspace, split: Split, *, most: int) -> list[Sampled]:
         SELECT id FROM specimens WHERE split = :split AND label_verdict = '{{}}' AND {CURRENT}
         ORDER BY label_id DESC LIMIT :most
     )"""
-    sql = f"""SELECT id, family, group_name IS NOT NULL, turn IS NOT NULL, label_id, (
+    sql = f"""SELECT id, family, group_name IS NOT NULL, turn IS NOT NULL, (
             SELECT verdict FROM standing_labels WHERE specimen_id = specimens.id AND {BLIND_READING} ORDER BY id DESC
         ) FROM ({latest.format("normal")} UNION ALL {latest.format("abnormal")}) CROSS JOIN specimens USING (id)
         WHERE turn IS NOT 'picked' AND NOT ({_SHOWN_BY_THE_RIG}) AND NOT {_A_STANDARD} ORDER BY label_id"""
     return [
-        Sampled(one, family, bool(grouped), bool(queued), label_id, verdict and Verdict(verdict))
-        for one, family, grouped, queued, label_id, verdict in workspace.db.tuples(sql, {"split": split, "most": most})
+        Sampled(one, family, bool(grouped), bool(queued), verdict and Verdict(verdict))
+        for one, family, grouped, queued, verdict in workspace.db.tuples(sql, {"split": split, "most": most})
     ]
 
 

@@ -39,6 +39,12 @@ def last(workspace: Workspace) -> Push | None:
     return next(iter(every(workspace, most=1)), None)
 
 
+def in_full_use(workspace: Workspace, version: str) -> bool:
+    """Whether it is on the rig, and not as a trial."""
+    found = last(workspace)
+    return found is not None and found.version == version and not found.trial
+
+
 def standing(workspace: Workspace) -> list[Push]:
     """The latest push of each spell on the rig that has not been rolled back, oldest first."""
     spells: list[Push] = []

@@ -78,10 +78,10 @@ def _after(workspace: Workspace, found: Outlook | None, cases: Sequence[Case], l
         return Step("blocked", f"Blocked because {ruling.why_blocked(found.ruling)}")
     if lacking:
         return replace(_after_misses(workspace, cases, lacking), tip=_why_more(workspace, found))
-    shown, last = ruling.what_is_shown(workspace.profile, found.ruling), pushes.last(workspace)
+    shown = ruling.what_is_shown(workspace.profile, found.ruling)
     if found.version is None:
         return Step("retrain", "You can stop labelling: these labels are enough. Press Retrain on the Train page.")
-    if last and last.version == found.version and not last.trial:
+    if pushes.in_full_use(workspace, found.version):
         return Step("done", f"You can stop: {found.version} passes, and is on the rig.", shown)
     return Step("push", f"You can stop: {found.version} passes. Push it to the rig on the Train page.", shown)
 

@@ -85,7 +85,7 @@ def test_a_label_given_or_changed_while_seeing_a_verdict_is_no_evidence_until_it
 
 def test_copies_count_once_and_labels_taken_out_of_the_draw_lessen_what_is_drawn_after_them():
     def one(number, verdict, *, family=None, grouped=False, queued=True):
-        return Sampled(number, family or number, grouped, queued, number, verdict and Verdict(verdict))
+        return Sampled(number, family or number, grouped, queued, verdict and Verdict(verdict))
 
     rows = [one(1, "abnormal"), one(2, "normal"), one(3, None), one(4, None), one(5, None), one(6, "abnormal")]
     rows += [one(number, "abnormal", family=7, queued=False) for number in (7, 8)]
